@@ -1,0 +1,19 @@
+"""Where the book's sources are, and where the user's files go."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def source_root() -> Path:
+    """The folder with `_toc.yml`, `book/` and `notebooks/`: in a wheel, or else the checkout."""
+    shipped = _PACKAGE / "_book"
+    return shipped if shipped.is_dir() else _PACKAGE.parent
+
+
+def cache_folder() -> Path:
+    """The user's folder for fetched data and computed results; `MIL_CACHE` overrides it."""
+    return Path(os.environ.get("MIL_CACHE") or platformdirs.user_cache_dir("mil-book")).expanduser()

@@ -1,0 +1,35 @@
+"""What every loader and reader returns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Bags with their labels and names.
+
+    Attributes
+    ----------
+    bags : list of arrays of shape (n_instances, n_features)
+    y : array of shape (n_bags,), or None
+        One label a bag; None for a file without labels.
+    bag_ids : array of str of shape (n_bags,)
+    groups : array of str of shape (n_bags,), or None
+        What each bag belongs to, such as a patient, if a group column was named.
+    feature_names : tuple of str, or None
+        None where the source does not name its features.
+    """
+
+    bags: list[np.ndarray]
+    y: np.ndarray | None
+    bag_ids: np.ndarray
+    groups: np.ndarray | None = None
+    feature_names: tuple[str, ...] | None = None
+
+    def __repr__(self) -> str:
+        n_instances = sum(map(len, self.bags))
+        return (
+            f"Dataset({len(self.bags)} {'unlabelled ' if self.y is None else ''}bags, "
+            f"{n_instances} instances, {self.bags[0].shape[1]} features)"
+        )

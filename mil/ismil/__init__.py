@@ -1,0 +1,1 @@
+"""Instance-selection methods. Import them from `mil`."""

@@ -1,0 +1,239 @@
+"""Select, embed, classify: the frame that the five instance-selection methods share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+
+from mil._base import BagClassifier, ExplainMixin
+from mil._packed import BATCH_VALUES, PackedBags, Scaling, fit_scaling
+from mil._parameters import check_choice, check_count, check_grid, check_number
+from mil._resources import require_memory, thread_map
+from mil._search import Split, one_against_rest
+from mil.ismil._heads import EstimatorHead, GaussianHead, Head, score_gaussian_svm
+from mil.numerics.distances import Points, squared_distances_within, typical
+
+Grid = float | Sequence[float]
+ClassWeight = str | Mapping[Any, float] | None
+
+
+class InstanceSelection(ExplainMixin, BagClassifier):
+    """Choose prototypes, describe each bag by how near it comes to them, and classify that."""
+
+    _keeps_float32 = True
+    _head: Head
+
+    C: Grid
+    gamma: Grid
+    class_weight: ClassWeight
+    max_prototypes: int | None
+    classifier: Any
+    n_jobs: int | None
+    verbose: bool
+
+    def _learn(self, bags: PackedBags, codes: np.ndarray) -> None:
+        """Set the prototypes and `_head`."""
+        raise NotImplementedError
+
+    def _embed(self, bags: PackedBags) -> np.ndarray:
+        """What `transform` returns."""
+        raise NotImplementedError
+
+    def _features(self, bags: PackedBags) -> np.ndarray:
+        """What `_head` takes."""
+        return self._embed(bags)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Embed bags, with one column a prototype, before any scaling of the embedding."""
+        return np.concatenate(self._in_batches(X, self._embed))
+
+    def fit_transform(self, X: Any, y: Any) -> np.ndarray:
+        """Learn from labelled bags, and embed them."""
+        return self.fit(X, y).transform(X)
+
+    def _fit(self, bags: PackedBags, y: np.ndarray) -> None:
+        self._grid = {"C": check_grid("C", self.C), "gamma": check_grid("gamma", self.gamma)}
+        check_count("max_prototypes", self.max_prototypes, optional=True)
+        if self.n_jobs is not None and not (isinstance(self.n_jobs, int) and self.n_jobs):
+            raise ValueError(f"n_jobs must be None or a whole number but 0; got {self.n_jobs!r}.")
+        if self.classifier is not None and not (
+            hasattr(self.classifier, "__sklearn_tags__")
+            and not isinstance(self.classifier, type)
+            and is_classifier(self.classifier)
+        ):
+            raise TypeError(
+                "classifier must be None or a scikit-learn classifier, such as LinearSVC(); "
+                f"got {self.classifier!r}."
+            )
+        self._class_weights = self._check_class_weight(y)
+        self._learn(bags, y)
+
+    def _check_class_weight(self, codes: np.ndarray) -> np.ndarray:
+        classes = self.classes_.tolist()
+        if not isinstance(self.class_weight, Mapping):
+            if self.class_weight is None:
+                return np.ones(len(classes))
+            check_choice("class_weight, unless a dict,", self.class_weight, (None, "balanced"))
+            return len(codes) / (len(classes) * np.bincount(codes))
+        unknown = [label for label in self.class_weight if label not in classes]
+        # A fold may lack a class, so a spare key is an error only while a class has no weight.
+        if unknown and len(self.class_weight) - len(unknown) < len(classes):
+            raise ValueError(f"class_weight names {unknown}, but the classes are {classes}.")
+        for label, weight in self.class_weight.items():
+            check_number(f"class_weight[{label!r}]", weight)
+        return np.array([self.class_weight.get(label, 1.0) for label in classes], dtype=float)
+
+    def _map(self, function: Callable[[Any], Any], items: Sequence[Any], title: str) -> list[Any]:
+        return thread_map(function, items, self.n_jobs, title if self.verbose else None)
+
+    def _capped(self, candidates: np.ndarray) -> np.ndarray:
+        """At most `max_prototypes` of the candidates, drawn at random and left in order."""
+        if self.max_prototypes is None or len(candidates) <= self.max_prototypes:
+            return candidates
+        kept = self._rng().choice(len(candidates), self.max_prototypes, replace=False)
+        return candidates[np.sort(kept)]
+
+    def _set_prototypes(self, bags: PackedBags, rows: np.ndarray) -> None:
+        """Make these rows of the training instances the prototypes."""
+        self._points = Points(bags.rows(rows))
+        self.prototype_indices_ = bags.locate(rows)
+        self.prototypes_ = (
+            self._points.T
+            if bags.scaling is None
+            else PackedBags(bags.arrays, bags.dtype).rows(rows)
+        )
+
+    def _nearest(self, bags: PackedBags, points: Points) -> np.ndarray:
+        """The least squared distance from each bag to each point."""
+        out = np.empty((len(bags), len(points.T)), np.result_type(bags.dtype, points.T))
+
+        def fill(span: slice) -> None:
+            batch = bags.span(span)
+            points.to_bags(batch.stacked, batch.owners, out[span])
+
+        spans = bags.spans()
+        if len(spans) > 1:
+            self._map(fill, spans, "Embedding")
+        else:
+            fill(spans[0])
+        return out
+
+    def _require_memory(self, n_bags: int, n_prototypes: int, n_bytes: float) -> None:
+        require_memory(
+            n_bytes,
+            f"{type(self).__name__} on {n_bags:,} bags and {n_prototypes:,} prototypes",
+            "Set max_prototypes, and a linear classifier such as classifier=LinearSVC(); "
+            "or use ELMMILClassifier.",
+        )
+
+    def _fit_classifier(self, Z: np.ndarray, codes: np.ndarray) -> EstimatorHead:
+        """Fit a copy of the user's classifier, seeded by this model where it has no seed."""
+        estimator = clone(self.classifier)
+        for name, value in estimator.get_params().items():
+            if name.endswith("random_state") and value is None:
+                estimator.set_params(**{name: self._seed})
+            if name.endswith("decision_function_shape"):
+                estimator.set_params(**{name: "ovr"})
+        if self.class_weight is None:
+            return EstimatorHead(estimator.fit(Z, codes))
+        return EstimatorHead(estimator.fit(Z, codes, sample_weight=self._class_weights[codes]))
+
+    def _batch_rows(self) -> int:
+        return max(min(BATCH_VALUES // self.n_features_in_, 2**26 // len(self.prototypes_)), 1)
+
+    def _outputs(self, bags: PackedBags) -> np.ndarray:
+        return self._head.outputs(self._features(bags))
+
+    def _instance_outputs(self, bags: PackedBags) -> np.ndarray:
+        step = max(2**23 // len(self.prototypes_), 1)
+        scores = []
+        for bag, instances in zip(self._features(bags), bags.split(bags.stacked), strict=True):
+            for first in range(0, len(instances), step):
+                alone = PackedBags(list(instances[first : first + step, None]), bags.dtype)
+                scores.append(self._head.outputs_near(bag, self._features(alone)))
+        return np.concatenate(scores)
+
+
+class DistanceEmbedding(InstanceSelection):
+    """Distances to the prototypes, scaled, under a Gaussian SVM: MILPIS, MILD and DD-SVM."""
+
+    instance_scaling: str | None
+    embedding_scaling: str | None
+
+    def _select(self, bags: PackedBags, codes: np.ndarray) -> None:
+        """Set the prototypes, from bags that are already scaled."""
+        raise NotImplementedError
+
+    def _expected_prototypes(self, bags: PackedBags) -> int:
+        """How many prototypes to allow memory for, before any is selected."""
+        return len(bags)
+
+    def _embed(self, bags: PackedBags) -> np.ndarray:
+        squared = self._nearest(bags, self._points)
+        return np.sqrt(squared, out=squared)
+
+    def _features(self, bags: PackedBags) -> np.ndarray:
+        return self._scale_embedding(self._embed(bags), in_place=True)
+
+    def _learn(self, bags: PackedBags, codes: np.ndarray) -> None:
+        check_choice("instance_scaling", self.instance_scaling, (None, "range", "standard"))
+        check_choice(
+            "embedding_scaling", self.embedding_scaling, ("range", "standard", "median", None)
+        )
+        self._check_memory(bags, self._expected_prototypes(bags))
+        with self._phase("select"):
+            bags = self._scale_instances(bags, self.instance_scaling)
+            self._select(bags, codes)
+        self._check_memory(bags, len(self.prototypes_))
+        with self._phase("embed"):
+            Z = self._embed(bags)
+            self._scale_embedding = self._fit_embedding_scaling(Z)
+            Z = self._scale_embedding(Z, in_place=True)
+        if self.classifier is None:
+            self._head = self._fit_svm(Z, codes)
+        else:
+            with self._phase("classify"):
+                self._head = self._fit_classifier(Z, codes)
+
+    def _check_memory(self, bags: PackedBags, n_prototypes: int) -> None:
+        n_prototypes = min(n_prototypes, self.max_prototypes or n_prototypes)
+        embedding = np.dtype(bags.dtype).itemsize * len(bags) * n_prototypes
+        squares = self.classifier is None or self.embedding_scaling == "median"
+        kernels = 20 * len(bags) ** 2 if squares else 0
+        self._require_memory(len(bags), n_prototypes, embedding + max(embedding, kernels))
+
+    def _fit_embedding_scaling(self, Z: np.ndarray) -> Scaling:
+        if self.embedding_scaling in ("range", "standard"):
+            step = max(BATCH_VALUES // Z.shape[1], 1)
+            blocks = (Z[first : first + step] for first in range(0, len(Z), step))
+            return fit_scaling(blocks, self.embedding_scaling)
+        unit = 1.0
+        if self.embedding_scaling == "median":
+            unit = typical(np.sqrt(squared_distances_within(Z)))
+        return Scaling(np.array(0.0), np.array(1 / unit))
+
+    def _fit_svm(self, Z: np.ndarray, codes: np.ndarray) -> GaussianHead:
+        signs, weights = one_against_rest(codes), self._class_weights[codes]
+        Cs, gammas = self._grid.values()
+        with self._phase("search"):
+            squared = squared_distances_within(Z)
+
+        def score(splits: list[Split]) -> np.ndarray:
+            # A serial search slices the distances once a fold; threads and bars need more tasks.
+            parts = np.split(gammas, len(gammas)) if self.n_jobs or self.verbose else [gammas]
+            scores = self._map(
+                lambda task: score_gaussian_svm(
+                    squared, signs, codes, weights, task[0], Cs, task[1]
+                ),
+                [(split, part) for split in splits for part in parts],
+                "Searching",
+            )
+            return np.hstack(scores).reshape(len(Cs), len(splits), -1).sum(axis=1)
+
+        chosen = self._tune(self._grid, codes, score)
+        with self._phase("classify"):
+            head = GaussianHead(squared, signs, weights, **chosen)
+            squared = np.empty(0)
+            head.keep_vectors(Z)
+        return head

@@ -1,0 +1,156 @@
+"""MILPIS: each bag's closest pair of instances become prototypes."""
+
+from typing import Any
+
+import numpy as np
+
+from mil._packed import PackedBags
+from mil._parameters import check_choice, check_count
+from mil._search import PAPER_GRID
+from mil.ismil._base import ClassWeight, DistanceEmbedding, Grid
+from mil.numerics.pairs import closest_pairs
+
+
+class MILPIS(DistanceEmbedding):
+    """Multiple-instance learning with pairwise instance similarity (Yuan, Liu and Tang, 2014).
+
+    The two closest instances of every training bag become prototypes. A bag is described by
+    its least distance to each prototype, and a Gaussian SVM classifies that vector.
+
+    Parameters
+    ----------
+    C, gamma : float or sequence of float, default=(2**-10, 2**-8, ..., 2**10)
+        The SVM's cost and kernel coefficient. Sequences are searched by two-fold
+        cross-validation on the training bags; ties go to the smallest C, then gamma.
+    n_pairs : int, default=1
+        Closest pairs to take from each bag. An instance in several of them is kept once.
+    prototypes_from : {"all", "positive"}, default="all"
+        The bags that give prototypes. "positive" needs exactly two classes.
+    two_instance_bags : {"both", "one"}, default="both"
+        What a bag of two instances gives: both, or only the one nearer to the mean instance
+        of its class. The paper proposes keeping one, but gives no rule.
+    instance_scaling : {None, "range", "standard"}, default=None
+        How to scale the features of instances before anything else.
+    embedding_scaling : {"range", "standard", "median", None}, default="range"
+        How to scale the distances: each to [0, 1], each to zero mean and unit variance, or
+        all by the median distance between embedded bags. None is the method as printed.
+    class_weight : dict, "balanced" or None, default=None
+        Each class's weight, in the SVM's cost and in the search's score.
+    max_prototypes : int or None, default=None
+        Keep at most this many prototypes, drawn at random.
+    classifier : scikit-learn classifier or None, default=None
+        Fitted on the scaled embedding in place of the SVM; C and gamma are then unused.
+    n_jobs : int or None, default=None
+        Threads for selection, embedding and search, each with one BLAS thread. -1 is all cores.
+    verbose : bool, default=False
+        Show progress bars.
+    random_state : int, RandomState or None, default=None
+        Seeds the inner folds and the draw of prototypes.
+
+    Attributes
+    ----------
+    prototypes_ : array of shape (n_prototypes, n_features)
+    prototype_indices_ : array of shape (n_prototypes, 2)
+        The training bag of each prototype, and its position in that bag.
+    C_, gamma_ : float
+        The values chosen; absent if `classifier` is given.
+    classes_ : array of shape (n_classes,)
+
+    Notes
+    -----
+    The paper mentions no scaling, and fails without one. The default was picked after seeing
+    results on the paper's data sets. With `n_pairs=1`, a bag of one instance gives it twice.
+
+    `explain` embeds each instance as a bag of its own, and returns the SVM's tangent plane at
+    the whole bag, evaluated there. With `classifier`, it returns that classifier's score.
+
+    Examples
+    --------
+    >>> from mil import MILPIS
+    >>> from mil.datasets import load
+    >>> data = load("musk1")
+    >>> model = MILPIS(random_state=0).fit(data.bags, data.y)
+    >>> model.transform(data.bags).shape
+    (92, 184)
+    """
+
+    def __init__(
+        self,
+        *,
+        C: Grid = PAPER_GRID,
+        gamma: Grid = PAPER_GRID,
+        n_pairs: int = 1,
+        prototypes_from: str = "all",
+        two_instance_bags: str = "both",
+        instance_scaling: str | None = None,
+        embedding_scaling: str | None = "range",
+        class_weight: ClassWeight = None,
+        max_prototypes: int | None = None,
+        classifier: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.n_pairs = n_pairs
+        self.prototypes_from = prototypes_from
+        self.two_instance_bags = two_instance_bags
+        self.instance_scaling = instance_scaling
+        self.embedding_scaling = embedding_scaling
+        self.class_weight = class_weight
+        self.max_prototypes = max_prototypes
+        self.classifier = classifier
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _fit(self, bags: PackedBags, y: np.ndarray) -> None:
+        check_count("n_pairs", self.n_pairs)
+        check_choice("prototypes_from", self.prototypes_from, ("all", "positive"))
+        check_choice("two_instance_bags", self.two_instance_bags, ("both", "one"))
+        if self.prototypes_from == "positive" and len(self.classes_) > 2:
+            raise ValueError(
+                f'prototypes_from="positive" needs two classes, but y has {len(self.classes_)}. '
+                'Use prototypes_from="all".'
+            )
+        super()._fit(bags, y)
+
+    def _expected_prototypes(self, bags: PackedBags) -> int:
+        return len(bags) * (2 if self.prototypes_from == "all" else 1)
+
+    def _select(self, bags: PackedBags, codes: np.ndarray) -> None:
+        rows = self._pair_rows(bags)
+        if self.two_instance_bags == "one":
+            _drop_outer_instance(rows, bags, codes)
+        if self.prototypes_from == "positive":
+            rows = rows[codes == 1]
+        self._set_prototypes(bags, self._capped(rows[rows >= 0]))
+
+    def _pair_rows(self, bags: PackedBags) -> np.ndarray:
+        """The instances that each bag gives, one row a bag, padded with -1."""
+        largest = int(bags.sizes.max())
+        n_pairs = max(min(self.n_pairs, largest * (largest - 1) // 2), 1)
+
+        def select(span: slice) -> np.ndarray:
+            batch = bags.span(span)
+            pairs = closest_pairs(batch.stacked, batch.offsets, n_pairs).reshape(len(batch), -1)
+            return np.where(pairs < 0, -1, pairs + bags.offsets[span.start])
+
+        rows = np.concatenate(self._map(select, bags.spans(), "Selecting"))
+        for column in range(2, rows.shape[1]):
+            rows[(rows[:, :column] == rows[:, [column]]).any(axis=1), column] = -1
+        alone = bags.sizes == 1
+        rows[alone, : 2 if self.n_pairs == 1 else 1] = bags.offsets[:-1][alone, None]
+        return rows
+
+
+def _drop_outer_instance(rows: np.ndarray, bags: PackedBags, codes: np.ndarray) -> None:
+    """In each bag of two, blank the instance that lies farther from its class's mean."""
+    totals = np.zeros((codes.max() + 1, bags.n_features))
+    for span, batch in bags.batches():
+        np.add.at(totals, codes[span], np.add.reduceat(batch.stacked, batch.offsets[:-1]))
+    means = totals / np.bincount(codes, bags.sizes)[:, None]
+    for bag in np.flatnonzero(bags.sizes == 2):
+        first, second = np.square(bags.rows(rows[bag, :2]) - means[codes[bag]]).sum(axis=1)
+        rows[bag, int(first <= second)] = -1

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: the inner loops of the estimators. Private."""

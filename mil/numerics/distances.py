@@ -1,0 +1,160 @@
+"""Squared Euclidean distances as blocked matrix products.
+
+|x - t|² = |x|² + |t|² - 2 x·t runs at the speed of BLAS, but cancels when the distance is
+small beside the norms. So the points are centred first, and the few distances that are
+still small are recomputed from the differences.
+"""
+
+import numpy as np
+
+from mil.numerics._jit import compiled
+
+# A tile of products, which stays in the processor's cache while it is reduced.
+TILE_ROWS, TILE_COLUMNS = 768, 1024
+
+
+def doubt(dtype: np.dtype) -> float:
+    """The share of the squared norms below which the product form has lost too many digits."""
+    return 1e-3 if dtype == np.float32 else 1e-6
+
+
+def squared_norms(X: np.ndarray) -> np.ndarray:
+    """Each row's squared length."""
+    return np.einsum("ij,ij->i", X, X)
+
+
+@compiled
+def _direct(x: np.ndarray, t: np.ndarray) -> float:
+    total = 0.0
+    for f in range(len(x)):
+        difference = np.float64(x[f]) - np.float64(t[f])
+        total += difference * difference
+    return total
+
+
+@compiled
+def _reduce_tile(
+    products: np.ndarray,
+    X: np.ndarray,
+    x_norms: np.ndarray,
+    owners: np.ndarray,
+    T: np.ndarray,
+    t_norms: np.ndarray,
+    share: float,
+    out: np.ndarray,
+    first: int,
+) -> None:
+    """Lower `out[bag, first + k]` to the bag's least distance to `T[k]` within this tile."""
+    n_rows, n_columns = products.shape
+    least = np.empty(n_columns, products.dtype)
+    start = 0
+    while start < n_rows:
+        stop = start
+        least[:] = np.inf
+        while stop < n_rows and owners[stop] == owners[start]:
+            row, norm = products[stop], x_norms[stop]
+            for k in range(n_columns):
+                value = row[k] + norm
+                least[k] = value if value < least[k] else least[k]
+            stop += 1
+        n_small = 0
+        for k in range(n_columns):
+            least[k] += t_norms[k]
+            n_small += least[k] <= share * t_norms[k]
+        for k in range(n_columns if n_small else 0):
+            if least[k] <= share * t_norms[k]:
+                least[k] = np.inf
+                for i in range(start, stop):
+                    if products[i, k] + x_norms[i] + t_norms[k] <= 2 * share * t_norms[k]:
+                        least[k] = min(least[k], _direct(X[i], T[k]))
+        target = out[owners[start], first : first + n_columns]
+        for k in range(n_columns):
+            target[k] = least[k] if least[k] < target[k] else target[k]
+        start = stop
+
+
+class Points:
+    """Points that many others will be measured against, prepared once."""
+
+    def __init__(self, T: np.ndarray) -> None:
+        self.T = np.ascontiguousarray(T)
+        self.centre = T.mean(axis=0, dtype=float).astype(T.dtype)
+        self.doubled = self.T - self.centre
+        self.norms = squared_norms(self.doubled)
+        self.doubled *= -2
+
+    def to_bags(
+        self, X: np.ndarray, owners: np.ndarray, out: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The least squared distance from each bag (a row) to each point (a column).
+
+        `owners` gives the bag of each row of `X`, rising from 0 without gaps.
+        """
+        dtype = self.T.dtype
+        if X.dtype != dtype and dtype == np.float32:
+            return Points(self.T.astype(X.dtype)).to_bags(X, owners, out)
+        X = np.ascontiguousarray(X, dtype)
+        if out is None:
+            out = np.empty((owners[-1] + 1, len(self.T)), dtype)
+        out.fill(np.inf)
+        tile = np.empty(min(len(X), TILE_ROWS) * min(len(self.T), TILE_COLUMNS), dtype)
+        for start in range(0, len(X), TILE_ROWS):
+            rows = slice(start, start + TILE_ROWS)
+            centred = X[rows] - self.centre
+            norms = squared_norms(centred)
+            for first in range(0, len(self.T), TILE_COLUMNS):
+                part = slice(first, first + TILE_COLUMNS)
+                doubled = self.doubled[part]
+                products = tile[: len(centred) * len(doubled)].reshape(len(centred), -1)
+                np.matmul(centred, doubled.T, out=products)
+                _reduce_tile(
+                    products, X[rows], norms, owners[rows],
+                    self.T[part], self.norms[part], doubt(dtype), out, first,
+                )  # fmt: skip
+        return out
+
+    def to_rows(self, X: np.ndarray) -> np.ndarray:
+        """The squared distance from each row of `X` to each point."""
+        return self.to_bags(X, np.arange(len(X)))
+
+
+def squared_distances(X: np.ndarray, T: np.ndarray) -> np.ndarray:
+    """The squared distance from each row of `X` to each row of `T`."""
+    return Points(T).to_rows(X)
+
+
+@compiled
+def _gram_to_distances(gram: np.ndarray, X: np.ndarray, share: float) -> None:
+    norms = np.diag(gram).copy()
+    for i in range(len(gram)):
+        for j in range(len(gram)):
+            total = norms[i] + norms[j]
+            value = total - 2 * gram[i, j]
+            gram[i, j] = _direct(X[i], X[j]) if value <= share * total else value
+
+
+def squared_distances_within(X: np.ndarray) -> np.ndarray:
+    """The squared distances between all rows of `X`, at half the cost of the general case."""
+    X = np.ascontiguousarray(X)
+    centre = X.mean(axis=0, dtype=float).astype(X.dtype)
+    gram = np.zeros((len(X), len(X)), X.dtype)
+    width = 2048  # a centred copy of all the columns could be the largest array of a fit
+    for first in range(0, X.shape[1], width):
+        centred = X[:, first : first + width] - centre[first : first + width]
+        gram += centred @ centred.T
+    _gram_to_distances(gram, X, doubt(X.dtype))
+    return gram
+
+
+def typical(values: np.ndarray) -> float:
+    """The median of the positive values, or 1 if there are none: a safe unit of length."""
+    positive = values[values > 0]
+    return float(np.median(positive, overwrite_input=True)) if positive.size else 1.0
+
+
+def gaussian(squared: np.ndarray, gamma: float, dtype: type | None = None) -> np.ndarray:
+    """exp(-gamma * squared), floored far below any tolerance, as subnormal numbers are slow."""
+    with np.errstate(over="ignore"):
+        exponent = np.multiply(squared, -gamma, out=np.empty(squared.shape, dtype or squared.dtype))
+    np.maximum(exponent, -50, out=exponent)
+    return np.exp(exponent, out=exponent)
