@@ -4,9 +4,24 @@ The public interface is the names below and those of `mil.datasets`. All else is
 """
 
 from mil.bags import BagScaler
+from mil.baselines._bag_margin import BagMarginSVM
+from mil.baselines._instance_margin import InstanceMarginSVM
+from mil.elm import ELMMILClassifier, ELMMILRegressor
+from mil.ismil._ddsvm import DDSVM
+from mil.ismil._mild import MILD
+from mil.ismil._miles import MILES
+from mil.ismil._milis import MILIS
 from mil.ismil._milpis import MILPIS
 
 __all__ = [
+    "DDSVM",
+    "MILD",
+    "MILES",
+    "MILIS",
     "MILPIS",
+    "BagMarginSVM",
     "BagScaler",
+    "ELMMILClassifier",
+    "ELMMILRegressor",
+    "InstanceMarginSVM",
 ]

@@ -1,0 +1,148 @@
+"""The Diverse Density numerics against slow versions and SciPy, and the baselines on them."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+
+from mil._packed import PackedBags
+from mil.datasets import make_bags
+from mil.numerics import diverse_density as dd
+from mil.numerics.concepts import concepts_at, draw_starts, em_dd, nearest
+
+SEEDS = st.integers(0, 9999)
+KINDS = [dd.NOISY_OR, dd.REAL_VALUED, dd.M_STEP]
+
+
+def squared(concept, bag):
+    t, w = np.split(concept, 2)
+    return np.square(w * (bag - t)).sum(axis=1)
+
+
+def slow_loss(concept, kind, bags, labels):
+    loss = 0
+    for bag, label in zip(bags, labels, strict=True):
+        p = np.exp(-squared(concept, bag))
+        if kind == dd.REAL_VALUED:
+            loss -= np.log(1 + dd.SMOOTHING - np.hypot(label - p.max(), dd.SMOOTHING))
+        else:
+            log_none = np.log1p(-p).sum()
+            loss -= np.log(-np.expm1(log_none)) if label else log_none
+    return loss
+
+
+def problem(kind, seed):
+    """Random bags, their labels, a concept, and the bags as the compiled code takes them."""
+    rng = np.random.default_rng(seed)
+    sizes = np.ones(24, int) if kind == dd.M_STEP else rng.integers(1, 5, 24)
+    bags = PackedBags([rng.normal(size=(size, 3)) for size in sizes])
+    labels = rng.uniform(size=24) if kind == dd.REAL_VALUED else np.arange(24) % 2.0
+    data = bags.stacked, bags.offsets, labels
+    if kind == dd.M_STEP:
+        negatives, moments = dd._gather(data[0], np.arange(1, 24, 2), np.arange(0, 24, 2))
+        data = negatives, bags.offsets, moments
+    return bags.arrays, labels, rng.normal(size=6), data
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@given(seed=SEEDS)
+def test_loss_and_gradient(kind, seed):
+    bags, labels, concept, data = problem(kind, seed)
+    gradient = np.empty(6)
+    loss = dd.evaluate(kind, concept, *data, gradient)
+    assert loss == pytest.approx(slow_loss(concept, kind, bags, labels), rel=1e-7)
+    differences = [
+        slow_loss(concept + h, kind, bags, labels) - slow_loss(concept - h, kind, bags, labels)
+        for h in 1e-6 * np.eye(6)
+    ]
+    np.testing.assert_allclose(gradient, np.divide(differences, 2e-6), rtol=1e-4, atol=1e-5)
+
+
+def test_a_far_positive_bag_still_pulls():
+    X, gradient = np.array([[100.0], [100.01]]), np.empty(2)
+    loss = dd.evaluate(dd.NOISY_OR, np.array([0.0, 1]), X, np.array([0, 2]), np.ones(1), gradient)
+    assert loss == pytest.approx(-logsumexp(-(X**2)))
+    assert gradient[0] == pytest.approx(-200, rel=1e-3)
+
+
+@pytest.mark.parametrize("label", [0.0, 1.0])
+def test_many_instances_on_the_target(label):
+    X, offsets, gradient = np.zeros((500, 1)), np.array([0, 500]), np.empty(2)
+    loss = dd.evaluate(dd.NOISY_OR, np.array([0.0, 1]), X, offsets, np.array([label]), gradient)
+    assert loss == pytest.approx(0 if label else -500 * np.log(dd.FLOOR), abs=1e-6)
+    assert not gradient.any()
+
+
+@pytest.mark.parametrize("kind", [dd.NOISY_OR, dd.M_STEP])
+@pytest.mark.parametrize("seed", range(4))
+def test_scipy_cannot_improve_on_the_minimum(kind, seed):
+    bags, labels, concept, data = problem(kind, seed)
+    loss, _, converged = dd.minimise(kind, concept, *data, 500, 1e-10)
+    polished = minimize(slow_loss, concept, (kind, bags, labels), method="L-BFGS-B")
+    assert converged
+    assert loss == pytest.approx(polished.fun, abs=1e-6)
+
+
+def test_the_optimiser_keeps_pace_with_scipy():
+    bags, y = make_bags(60, n_features=20, separation=3, random_state=0)
+    bags = PackedBags(bags)
+    data = bags.stacked, bags.offsets, y.astype(float)
+
+    def objective(concept):
+        gradient = np.empty(40)
+        return dd.evaluate(dd.NOISY_OR, concept, *data, gradient), gradient
+
+    ours, theirs = [], []
+    for start in concepts_at(bags.stacked[:15]):
+        options = {"maxiter": 30}
+        theirs.append(minimize(objective, start, jac=True, method="L-BFGS-B", options=options).fun)
+        ours.append(dd.minimise(dd.NOISY_OR, start, *data, 30, 0.0)[0])
+    assert np.median(ours) <= 1.1 * np.median(theirs)
+
+
+@given(SEEDS, st.sampled_from([0, 1e8]), st.sampled_from([1, 1e5]))
+def test_distances_near_zero_and_far_from_the_origin(seed, shift, spread):
+    rng = np.random.default_rng(seed)
+    bags = PackedBags([shift + spread * rng.normal(size=(n, 4)) for n in (1, 600, 3, 450)])
+    targets = bags.stacked[[0, 550, 602, 1050]] + np.array([[0], [1e-6], [1e-3], [1]])
+    concepts = np.hstack([targets, rng.normal(size=(4, 4))])
+    q, rows = nearest(bags.stacked, bags.owners, concepts)
+    slow = [[squared(concept, bag) for concept in concepts] for bag in bags.arrays]
+    np.testing.assert_allclose(q, [[v.min() for v in bag] for bag in slow], rtol=1e-8)
+    positions = rows - bags.offsets[:-1, None]
+    np.testing.assert_array_equal(positions, [[v.argmin() for v in bag] for bag in slow])
+
+
+@pytest.mark.filterwarnings("ignore:divide by zero")  # SciPy may try w = 0
+def test_em_dd_against_a_slow_version():
+    bags, y, witnesses = make_bags(
+        30, n_features=2, separation=2.5, return_instance_labels=True, random_state=0
+    )
+    packed = PackedBags(bags)
+    starts = concepts_at(packed.stacked[np.concatenate(witnesses) > 0][:4])
+    found = em_dd(packed.stacked, packed.owners, y == 1, starts, 10, 100, 0.01)
+
+    def e_step(concept):
+        return [bag[[squared(concept, bag).argmin()]] for bag in bags]
+
+    for concept, ours, our_loss in zip(starts, found.concepts, found.losses, strict=True):
+        rounds = [(np.inf, concept)]
+        while len(rounds) == 1 or rounds[-2][0] > 1.01 * rounds[-1][0]:
+            concept = minimize(slow_loss, concept, (dd.M_STEP, e_step(concept), y)).x
+            rounds.append((slow_loss(concept, dd.M_STEP, e_step(concept), y), concept))
+        loss, concept = min(rounds, key=lambda entry: entry[0])
+        assert our_loss == pytest.approx(slow_loss(ours, dd.M_STEP, e_step(ours), y))
+        assert our_loss == pytest.approx(loss, rel=0.01)
+        np.testing.assert_allclose(abs(ours), abs(concept), atol=0.02)
+
+
+@given(SEEDS, st.integers(1, 30))
+def test_starts_are_spread_over_the_positive_bags(seed, cap):
+    sizes, positive = np.array([20, 5, 1, 4]), np.array([True, False, True, True])
+    owners = np.repeat(range(4), sizes)
+    rows = draw_starts(owners, positive, cap, np.random.default_rng(seed))
+    counts = np.bincount(owners[rows], minlength=4)
+    assert len(set(rows)) == min(cap, 25) and counts[1] == 0
+    assert (counts >= np.minimum(sizes, counts.max() - 1))[positive].all()
