@@ -1,0 +1,72 @@
+"""MI-SVM: one witness stands for each positive bag."""
+
+import numpy as np
+
+from mil._packed import PackedBags
+from mil.baselines._margin import MarginSVM
+
+_LEAD = 1e-4
+
+
+class BagMarginSVM(MarginSVM):
+    """MI-SVM, which maximises the margin of bags (Andrews, Tsochantaridis and Hofmann, 2003).
+
+    An SVM separates one witness of each positive bag from all instances of the negative bags.
+    The first witness is the bag's mean, and each later one is the instance that the last SVM
+    scored highest. This repeats until no witness changes.
+
+    Parameters
+    ----------
+    C : float or sequence of float, default=(1, 10, 100)
+        The cost of each point's margin violation.
+    gamma : float or sequence of float, default=(0.125, 0.5, 2, 8)
+        The Gaussian kernel's coefficient, for squared distances divided by their mean over the
+        training instances. Sequences are searched by two-fold cross-validation on the training
+        bags; ties go to the smallest C, then gamma.
+    max_iter : int, default=50
+        The most SVMs to fit for one binary problem.
+    instance_scaling : {None, "range", "standard"}, default=None
+        How to scale the features first. Set it if they are in different units.
+    random_state : int, RandomState or None, default=None
+        Seeds the inner folds.
+
+    Attributes
+    ----------
+    C_, gamma_ : float
+        The values chosen.
+    n_iter_ : int
+        The SVMs fitted at those values, for the binary problem that took most.
+    classes_ : array of shape (n_classes,)
+
+    Notes
+    -----
+    The grids are this project's. The classes are not weighted, however few the witnesses. A
+    witness gives way only to an instance that beats it by 0.0001, so that ties cannot cycle.
+    Memory grows with the square of the number of instances.
+
+    `explain` returns the SVM's decision value for each instance. A bag's is their maximum.
+
+    Examples
+    --------
+    >>> from mil import BagMarginSVM
+    >>> from mil.datasets import load
+    >>> data = load("musk1")
+    >>> model = BagMarginSVM(random_state=0).fit(data.bags, data.y)
+    >>> model.explain(data.bags)[0].shape
+    (4,)
+    """
+
+    def _candidates(self, bags: PackedBags) -> np.ndarray:
+        means = np.add.reduceat(bags.stacked, bags.offsets[:-1]) / bags.sizes[:, None]
+        return np.vstack([bags.stacked, means])
+
+    def _first_labels(self, bags: PackedBags, signs: np.ndarray) -> np.ndarray:
+        return np.concatenate([np.minimum(signs, 0)[bags.owners], np.maximum(signs, 0)])
+
+    def _next_labels(
+        self, bags: PackedBags, signs: np.ndarray, labels: np.ndarray, scores: np.ndarray
+    ) -> np.ndarray:
+        witnesses = bags.argmax((scores + _LEAD * labels)[: bags.n_instances])
+        revised = np.minimum(labels, 0)
+        revised[witnesses[signs > 0]] = 1
+        return revised
