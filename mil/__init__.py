@@ -4,8 +4,12 @@ The public interface is the names below and those of `mil.datasets`. All else is
 """
 
 from mil.bags import BagScaler
+from mil.baselines._apr import APR
 from mil.baselines._bag_margin import BagMarginSVM
+from mil.baselines._bpmip import BPMIPClassifier, BPMIPRegressor
+from mil.baselines._citation_knn import CitationKNN, CitationKNNRegressor
 from mil.baselines._instance_margin import InstanceMarginSVM
+from mil.baselines._single_instance import SingleInstanceClassifier
 from mil.elm import ELMMILClassifier, ELMMILRegressor
 from mil.ismil._ddsvm import DDSVM
 from mil.ismil._mild import MILD
@@ -14,14 +18,20 @@ from mil.ismil._milis import MILIS
 from mil.ismil._milpis import MILPIS
 
 __all__ = [
+    "APR",
     "DDSVM",
     "MILD",
     "MILES",
     "MILIS",
     "MILPIS",
+    "BPMIPClassifier",
+    "BPMIPRegressor",
     "BagMarginSVM",
     "BagScaler",
+    "CitationKNN",
+    "CitationKNNRegressor",
     "ELMMILClassifier",
     "ELMMILRegressor",
     "InstanceMarginSVM",
+    "SingleInstanceClassifier",
 ]

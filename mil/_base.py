@@ -74,6 +74,7 @@ class BagModel(BagEstimator):
     _version: ClassVar[int] = 1
     # False for a non-convex search, where rounding may lead to another local optimum.
     _convex: ClassVar[bool] = True
+    _search_rule: ClassVar[type[Search]] = Search
 
     def _fit(self, bags: PackedBags, y: np.ndarray) -> None:
         """Learn from checked bags; a classifier's `y` holds positions in `classes_`."""
@@ -134,7 +135,7 @@ class BagModel(BagEstimator):
             with self._phase("search"):
                 scores = score(self._inner_splits(y))
             one_bag = max(-scores.max() / len(y), 1e-300) if y.dtype.kind == "f" else 1.0
-            self._search = Search(grid, scores, one_bag)
+            self._search = self._search_rule(grid, scores, one_bag)
             chosen = self._search.best
         for name, value in chosen.items():
             setattr(self, f"{name}_", value)
@@ -174,7 +175,9 @@ class BagClassifier(ClassifierMixin, BagModel):
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict each bag's class."""
-        decisions = self.decision_function(X)
+        return self._classes_of(self.decision_function(X))
+
+    def _classes_of(self, decisions: np.ndarray) -> np.ndarray:
         return self.classes_[winning_class(decisions.reshape(len(decisions), -1))]
 
     def _inner_splits(self, y: np.ndarray) -> list[Split]:

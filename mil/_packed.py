@@ -141,7 +141,7 @@ class PackedBags:
         return np.maximum.reduceat(per_instance, self.offsets[:-1], axis=0)
 
     def argmax(self, per_instance: np.ndarray) -> np.ndarray:
-        """The row of each bag's first largest value, for one value an instance."""
+        """The row of each bag's first largest value, for an array with one row an instance."""
         best = per_instance == self.maximum(per_instance)[self.owners]
-        rows = np.where(best, np.arange(self.n_instances), self.n_instances)
-        return np.minimum.reduceat(rows, self.offsets[:-1])
+        rows = np.where(best.T, np.arange(self.n_instances), self.n_instances).T
+        return np.minimum.reduceat(rows, self.offsets[:-1], axis=0)

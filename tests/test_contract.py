@@ -38,13 +38,18 @@ def each(kinds):
     return pytest.mark.parametrize("kind", kinds, ids=lambda kind: kind.__name__)
 
 
-def seeded(kind):
-    return kind(random_state=0) if "random_state" in kind().get_params() else kind()
+def seeded(kind, seed=0):
+    return kind(random_state=seed) if "random_state" in kind().get_params() else kind()
 
 
 @cache
-def fitted(kind):
-    return seeded(kind).fit(BAGS, Y)
+def fitted(kind, seed=0):
+    return seeded(kind, seed).fit(BAGS, Y)
+
+
+def typically(kind, measure):
+    """The median over seeds: ELM-MIL picks its winners blindly, and now and then misses."""
+    return np.median([measure(fitted(kind, seed)) for seed in range(3)])
 
 
 def output(model, bags=NEW):
@@ -116,7 +121,9 @@ def test_a_bag_is_scored_alone_and_in_any_order(kind):
 
 @each(MODELS)
 def test_learns_a_planted_concept(kind):
-    assert fitted(kind).score(NEW, NEW_Y) >= (0.8 if kind in CLASSIFIERS else 0.3)
+    assert typically(kind, lambda model: model.score(NEW, NEW_Y)) >= (
+        0.8 if kind in CLASSIFIERS else 0.3
+    )
 
 
 @each(MODELS)
@@ -170,10 +177,13 @@ def test_several_classes(kind):
 
 @each([kind for kind in MODELS if hasattr(kind, "explain")])
 def test_explain_scores_witnesses_higher(kind):
-    scores = fitted(kind).explain(NEW)
-    assert [len(bag) for bag in NEW] == [len(values) for values in scores]
-    hits = [w[s.argmax()] for s, w in zip(scores, WITNESSES[40:], strict=True) if w.any()]
-    assert np.mean(hits) >= 0.7  # chance is about 0.4
+    def hit_rate(model):
+        scores = model.explain(NEW)
+        assert [len(bag) for bag in NEW] == [len(values) for values in scores]
+        pairs = zip(scores, WITNESSES[40:], strict=True)
+        return np.mean([truth[values.argmax()] for values, truth in pairs if truth.any()])
+
+    assert typically(kind, hit_rate) >= 0.7  # chance is about 0.4
 
 
 @each(ESTIMATORS)

@@ -145,14 +145,22 @@ class InstanceSelection(ExplainMixin, BagClassifier):
     def _outputs(self, bags: PackedBags) -> np.ndarray:
         return self._head.outputs(self._features(bags))
 
-    def _instance_outputs(self, bags: PackedBags) -> np.ndarray:
+    def _as_evidence(self, instances: np.ndarray, problem: int) -> np.ndarray:
+        """The embedded bags whose decision values score these embedded instances."""
+        return instances
+
+    def _explain(self, bags: PackedBags) -> list[np.ndarray]:
+        problems = np.zeros(bags.n_instances, int)
+        if len(self.classes_) > 2:
+            problems = self._outputs(bags).argmax(axis=1)[bags.owners]
+        scores = np.empty(bags.n_instances)
         step = max(2**23 // len(self.prototypes_), 1)
-        scores = []
-        for bag, instances in zip(self._features(bags), bags.split(bags.stacked), strict=True):
-            for first in range(0, len(instances), step):
-                alone = PackedBags(list(instances[first : first + step, None]), bags.dtype)
-                scores.append(self._head.outputs_near(bag, self._features(alone)))
-        return np.concatenate(scores)
+        for problem in np.unique(problems):
+            members = np.flatnonzero(problems == problem)
+            for rows in np.split(members, range(step, len(members), step)):
+                alone = self._features(PackedBags(list(bags.stacked[rows, None]), bags.dtype))
+                scores[rows] = self._head.outputs(self._as_evidence(alone, problem))[:, problem]
+        return bags.split(scores)
 
 
 class DistanceEmbedding(InstanceSelection):
@@ -176,6 +184,10 @@ class DistanceEmbedding(InstanceSelection):
     def _features(self, bags: PackedBags) -> np.ndarray:
         return self._scale_embedding(self._embed(bags), in_place=True)
 
+    def _as_evidence(self, instances: np.ndarray, problem: int) -> np.ndarray:
+        # Alone, an instance lies far from every training bag, where a Gaussian SVM is flat.
+        return np.minimum(instances, self._mean_negative[problem], out=instances)
+
     def _learn(self, bags: PackedBags, codes: np.ndarray) -> None:
         check_choice("instance_scaling", self.instance_scaling, (None, "range", "standard"))
         check_choice(
@@ -190,6 +202,8 @@ class DistanceEmbedding(InstanceSelection):
             Z = self._embed(bags)
             self._scale_embedding = self._fit_embedding_scaling(Z)
             Z = self._scale_embedding(Z, in_place=True)
+            rest = (one_against_rest(codes) < 0).astype(Z.dtype)
+            self._mean_negative = rest @ Z / rest.sum(axis=1, keepdims=True)
         if self.classifier is None:
             self._head = self._fit_svm(Z, codes)
         else:

@@ -17,9 +17,6 @@ class Head(Protocol):
     def outputs(self, Z: np.ndarray) -> np.ndarray:
         """Decision values, of shape (n_rows, n_problems)."""
 
-    def outputs_near(self, bag: np.ndarray, instances: np.ndarray) -> np.ndarray:
-        """Decision values of a bag's embedded instances, as seen from the embedded bag."""
-
 
 @dataclass
 class LinearHead:
@@ -30,9 +27,6 @@ class LinearHead:
 
     def outputs(self, Z: np.ndarray) -> np.ndarray:
         return Z @ self.coef.T + self.intercept
-
-    def outputs_near(self, bag: np.ndarray, instances: np.ndarray) -> np.ndarray:
-        return self.outputs(instances)
 
 
 @dataclass
@@ -49,9 +43,6 @@ class EstimatorHead:
         else:
             shares = 1.0 * (self.estimator.predict(Z)[:, None] == self.estimator.classes_)
         return shares[:, 1:] - shares[:, :1] if shares.shape[1] == 2 else shares
-
-    def outputs_near(self, bag: np.ndarray, instances: np.ndarray) -> np.ndarray:
-        return self.outputs(instances)
 
 
 class GaussianHead:
@@ -82,13 +73,6 @@ class GaussianHead:
 
     def outputs(self, Z: np.ndarray) -> np.ndarray:
         return self._kernel(Z) @ self.coef.T + self.intercept
-
-    def outputs_near(self, bag: np.ndarray, instances: np.ndarray) -> np.ndarray:
-        # A lone instance lies far from every training bag, where the kernel is flat. The
-        # tangent plane at the bag still tells instances apart.
-        pulls = self.coef * self._kernel(bag[None])
-        slope = 2 * self.gamma * (pulls @ self.vectors - pulls.sum(axis=1)[:, None] * bag)
-        return (instances - bag) @ slope.T + pulls.sum(axis=1) + self.intercept
 
 
 def count_right(decisions: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -61,8 +61,8 @@ class MILPIS(DistanceEmbedding):
     The paper mentions no scaling, and fails without one. The default was picked after seeing
     results on the paper's data sets. With `n_pairs=1`, a bag of one instance gives it twice.
 
-    `explain` embeds each instance as a bag of its own, and returns the SVM's tangent plane at
-    the whole bag, evaluated there. With `classifier`, it returns that classifier's score.
+    `explain` adds each instance in turn to an average negative bag (the mean embedding of the
+    training bags of the other classes), and returns the decision value that results.
 
     Examples
     --------

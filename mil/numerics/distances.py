@@ -156,5 +156,5 @@ def gaussian(squared: np.ndarray, gamma: float, dtype: type | None = None) -> np
     """exp(-gamma * squared), floored far below any tolerance, as subnormal numbers are slow."""
     with np.errstate(over="ignore"):
         exponent = np.multiply(squared, -gamma, out=np.empty(squared.shape, dtype or squared.dtype))
-    np.maximum(exponent, -50, out=exponent)
+    np.maximum(exponent, -50 if exponent.dtype == np.float32 else -300, out=exponent)
     return np.exp(exponent, out=exponent)

@@ -1,0 +1,189 @@
+"""MILIS: one prototype a bag, chosen by density and then improved in turn with a linear SVM."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+from sklearn.exceptions import ConvergenceWarning
+
+from mil._packed import PackedBags
+from mil._parameters import check_count
+from mil._search import PAPER_GRID, one_against_rest
+from mil.ismil._base import ClassWeight, Grid
+from mil.ismil._heads import LinearHead
+from mil.ismil._similarity import SimilarityEmbedding
+from mil.numerics.distances import Points
+from mil.numerics.squared_hinge import hinge_loss, squared_hinge_path
+
+# The alternation has stalled once a round lowers the objective by less than this share.
+_STALL = 1e-3
+
+
+class MILIS(SimilarityEmbedding):
+    """Multiple-instance learning with instance selection (Fu, Robles-Kelly and Zhou, 2011).
+
+    A kernel density of the negative instances picks each positive bag's least negative instance
+    and each negative bag's most negative one. Then a linear SVM on the similarities to those
+    prototypes alternates with swapping a prototype for a bag-mate that lowers the SVM's loss.
+
+    Parameters
+    ----------
+    C : float or sequence of float, default=(2**-10, 2**-8, ..., 2**10)
+        The cost of the loss against the penalty. Sequences are searched as in MILPIS.
+    gamma : float or sequence of float, default=(2**-10, 2**-8, ..., 2**10)
+        The similarity is `exp(-gamma * d**2 / scale_)`, so one grid suits any unit of length.
+        The density uses the same width.
+    n_neighbors : int, default=10
+        The nearest negative instances that make up an instance's density.
+    max_iter : int, default=30
+        The most rounds of swaps. 0 keeps the prototypes that the density chose.
+    max_prototypes : int or None, default=None
+        Select from at most this many bags, drawn at random.
+    class_weight, classifier, n_jobs, verbose, random_state : see :class:`~mil.MILPIS`
+
+    Attributes
+    ----------
+    prototypes_, prototype_indices_ : see :class:`~mil.MILPIS`
+    C_, gamma_, classes_ : see :class:`~mil.MILPIS`
+    scale_ : float
+        The median of the non-zero squared distances from training bags to candidate instances.
+    n_iter_ : int
+        The rounds of swaps that were tried.
+
+    Notes
+    -----
+    The squared distances, the SVM's lack of an intercept and the stopping rule are this
+    project's reading. The search uses the initial prototypes, and the swaps run at the chosen
+    cell; with `classifier` there are none. With more than two classes, each bag gives the
+    instance least like the other classes, and swaps lower the summed loss of all the SVMs.
+
+    `explain` returns the decision value that each instance would get as a bag of its own.
+
+    Examples
+    --------
+    >>> from mil import MILIS
+    >>> from mil.datasets import make_bags
+    >>> bags, y = make_bags(40, random_state=0)
+    >>> model = MILIS(random_state=0).fit(bags, y)
+    >>> len(model.prototypes_)
+    40
+    """
+
+    _convex = False
+
+    def __init__(
+        self,
+        *,
+        C: Grid = PAPER_GRID,
+        gamma: Grid = PAPER_GRID,
+        n_neighbors: int = 10,
+        max_iter: int = 30,
+        class_weight: ClassWeight = None,
+        max_prototypes: int | None = None,
+        classifier: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.n_neighbors = n_neighbors
+        self.max_iter = max_iter
+        self.class_weight = class_weight
+        self.max_prototypes = max_prototypes
+        self.classifier = classifier
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _path(
+        self, Z: np.ndarray, signs: np.ndarray, weights: np.ndarray, Cs: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        return squared_hinge_path(Z, signs, weights, Cs), 0.0
+
+    def _learn(self, bags: PackedBags, codes: np.ndarray) -> None:
+        check_count("n_neighbors", self.n_neighbors)
+        check_count("max_iter", self.max_iter, 0)
+        sources = self._capped(np.arange(len(bags)))
+        rows = np.flatnonzero(np.isin(bags.owners, sources))
+        candidates = bags.take(sources)
+        squared = self._measure(bags, rows)
+        with self._phase("select"):
+            neighbours = self._neighbour_distances(bags, codes, rows) / self.scale_
+            typical_wins = (codes[bags.owners[rows]] == 0) & (len(self.classes_) == 2)
+            initial = {}
+            for gamma in self._grid["gamma"]:
+                density = logsumexp(-gamma * neighbours, axis=1)
+                # Rounded, so that instances of equal density tie on every processor.
+                initial[gamma] = candidates.argmax(np.where(typical_wins, 1, -1) * density.round(9))
+        chosen = self._tune_embedding(squared, codes, lambda train, gamma: initial[gamma])
+        columns, self.n_iter_ = initial[self.gamma_], 0
+        with self._phase("classify"):
+            if self.classifier is None:
+                self._alternate(squared, codes, columns, sources, candidates.offsets, chosen["C"])
+            else:
+                Z = self._similarity(squared[:, columns], self.gamma_)
+                self._head = self._fit_classifier(Z, codes)
+            self._set_prototypes(bags, rows[columns])
+
+    def _neighbour_distances(
+        self, bags: PackedBags, codes: np.ndarray, rows: np.ndarray
+    ) -> np.ndarray:
+        """Squared distances from these instances to their nearest negative ones, not themselves."""
+        labels = codes[bags.owners]
+        negative = np.flatnonzero((labels == 0) | (len(self.classes_) > 2))
+        points = Points(bags.rows(negative))
+        k = min(self.n_neighbors, len(negative))
+
+        def nearest(block: np.ndarray) -> np.ndarray:
+            squared = points.to_rows(bags.rows(block))
+            if len(self.classes_) > 2:
+                squared[labels[block, None] == labels[negative]] = np.inf
+            else:
+                own = np.flatnonzero(labels[block] == 0)
+                squared[own, np.searchsorted(negative, block[own])] = np.inf
+            squared.partition(k - 1, axis=1)
+            return squared[:, :k].astype(float)
+
+        n_blocks = min(1 + len(rows) * len(negative) // 2**22, len(rows))
+        return np.concatenate(self._map(nearest, np.array_split(rows, n_blocks), "Selecting"))
+
+    def _alternate(
+        self,
+        squared: np.ndarray,
+        codes: np.ndarray,
+        columns: np.ndarray,
+        sources: np.ndarray,
+        offsets: np.ndarray,
+        C: float,
+    ) -> None:
+        """Fit `_head`, and improve `columns` in place; it ends with a fit of the SVM."""
+        signs, weights = one_against_rest(codes), self._class_weights[codes]
+        similarity = self._similarity(squared, self.gamma_).T
+        previous = np.inf
+        while True:
+            Z = similarity[columns].T
+            coef = squared_hinge_path(Z, signs, weights, np.array([C]))[0]
+            self._head = LinearHead(coef, np.zeros(len(coef)))
+            margins = signs * (coef @ Z.T)
+            objective = np.square(coef).sum() / 2 + C * hinge_loss(margins, weights).sum()
+            if self.max_iter == 0 or objective > previous * (1 - _STALL):
+                return
+            if self.n_iter_ == self.max_iter:
+                message = f"MILIS was still improving after {self.n_iter_} rounds. Raise max_iter."
+                warnings.warn(message, ConvergenceWarning, stacklevel=2)
+                return
+            previous, swapped = objective, False
+            self.n_iter_ += 1
+            for k, bag in enumerate(sources):
+                if margins[:, bag].min() >= 1:
+                    continue
+                changes = similarity[offsets[k] : offsets[k + 1]] - similarity[columns[k]]
+                trials = margins + changes[:, None] * (signs * coef[:, [k]])
+                losses = hinge_loss(trials, weights).sum(axis=1)
+                best = losses.argmin()
+                if losses[best] < losses[columns[k] - offsets[k]] * (1 - 1e-9):
+                    columns[k], margins, swapped = offsets[k] + best, trials[best], True
+            if not swapped:
+                return
