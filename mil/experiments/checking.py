@@ -1,0 +1,44 @@
+"""Does a fresh computation agree with a stored fold?
+
+The rules forgive another processor's rounding, and still catch a broken algorithm.
+"""
+
+import numpy as np
+
+from mil.datasets import Dataset
+from mil.experiments.cells import Cell, Fold, FoldId, fit_fold
+
+# A fold that took longer than this is not rechecked by default.
+MAX_SECONDS = 10.0
+# Decision values may differ by this share of the fold's largest one.
+TOLERANCE = 0.01
+# A non-convex search may end in another local optimum, but must rate the bags much alike:
+# the root mean square difference may be this share of the stored values' deviation.
+LOOSE_TOLERANCE = 0.5
+
+
+def folds_to_check(cell: Cell, stored: dict[FoldId, Fold]) -> list[Fold]:
+    """Every fold of a main cell; the first of any other, unless it is slow."""
+    folds = [stored[fold_id] for fold_id in cell.fold_ids if fold_id in stored]
+    return folds if cell.main else [f for f in folds[:1] if f["seconds"]["total"] <= MAX_SECONDS]
+
+
+def disagreement(cell: Cell, stored: Fold, data: Dataset | None = None) -> str | None:
+    """Compute a fold again; say how it differs from the stored one, or return None."""
+    fold_id = (stored["repeat"], stored["fold"])
+    fresh, search = fit_fold(cell, fold_id, data)
+    if (fresh["test"], fresh.get("truth")) != (stored["test"], stored.get("truth")):
+        return "the test bags are not the same"
+    if fresh["chosen"] != stored["chosen"]:  # rounding can flip a near-tie in the search
+        if search is None or search.grid.keys() != stored["chosen"].keys():
+            return f"the search chose {fresh['chosen']}, not {stored['chosen']}"
+        allowed = 1.0 if cell.estimator._convex else 3.0
+        if (shortfall := search.shortfall(stored["chosen"])) > allowed + 1e-9:
+            return f"the stored {stored['chosen']} score {shortfall:.1f} bags below the best"
+        fresh, _ = fit_fold(cell, fold_id, data, stored["chosen"])
+    expected = np.array(stored["decision"])
+    difference = np.array(fresh["decision"]) - expected
+    error, limit = np.abs(difference).max(), TOLERANCE * np.abs(expected).max()
+    if error > limit and not cell.estimator._convex:
+        error, limit = np.sqrt(np.mean(difference**2)), LOOSE_TOLERANCE * expected.std()
+    return None if error <= limit else f"decision values differ by {error:.3g}, over {limit:.3g}"

@@ -1,0 +1,31 @@
+"""The papers' own figures. `published.csv` is their only home, and names each one's source."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+
+@cache
+def figures() -> pd.DataFrame:
+    """Every published figure, one a row."""
+    return pd.read_csv(Path(__file__).with_name("published.csv"))
+
+
+def find(method: str, dataset: str, paper: str = "", measure: str = "accuracy") -> pd.Series | None:
+    """The figure that a paper ("MILPIS" or "ELM-MIL"; by default the first that has one) gives."""
+    table = figures()
+    rows = table[
+        (table.method == method)
+        & (table.dataset == dataset)
+        & (table.measure == measure)
+        & table.source.str.startswith(paper)
+    ]
+    return rows.iloc[0] if len(rows) else None
+
+
+def value(method: str, dataset: str, paper: str = "", measure: str = "accuracy") -> float:
+    """That figure's value, or NaN where the paper has none."""
+    row = find(method, dataset, paper, measure)
+    return np.nan if row is None else float(row.value)

@@ -1,0 +1,159 @@
+"""Stored folds and measurements: gzipped JSON, written atomically and checked on reading.
+
+A user's store has one file a fold, so that runs can be killed or share it. The reference has
+one file a cell. Both hold the same kind of document, described in the book's manual.
+"""
+
+import contextlib
+import gzip
+import hashlib
+import json
+import os
+import platform
+import uuid
+import warnings
+import zlib
+from collections.abc import Iterable
+from datetime import date
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from mil._paths import cache_folder, source_root
+from mil.experiments.cells import Cell, Fold, FoldId
+
+FORMAT = 1
+_SUFFIX = ".json.gz"
+
+
+class StoreError(RuntimeError):
+    """A store cannot be read or written."""
+
+
+class DamagedFileError(StoreError):
+    """A stored file is not what was written."""
+
+
+@cache
+def provenance() -> dict[str, Any]:
+    """The software and hardware of this run."""
+    processor = platform.processor() or platform.machine()
+    with contextlib.suppress(OSError, IndexError):
+        processor = Path("/proc/cpuinfo").read_text().split("model name\t: ")[1].splitlines()[0]
+    packages = ("mil-book", "numpy", "scipy", "scikit-learn", "numba", "highspy")
+    return {
+        "date": date.today().isoformat(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "processor": processor,
+        "cores": os.cpu_count(),
+        "memory_gb": round(psutil.virtual_memory().total / 1e9),
+        "versions": {"python": platform.python_version()} | {p: version(p) for p in packages},
+    }
+
+
+def _encode(value: Any) -> bytes:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False).encode()
+
+
+def _write(path: Path, content: dict[str, Any]) -> None:
+    digest = hashlib.sha256(_encode(content)).hexdigest()
+    document = {"format": FORMAT, "sha256": digest, "content": content}
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(gzip.compress(_encode(document), mtime=0))
+        partial.replace(path)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+        raise StoreError(
+            f"Cannot write {path}: {error.strerror or error}. What was stored before is intact. "
+            "Free some space, or point MIL_CACHE at a folder that you can write to, and run again."
+        ) from error
+
+
+def read(path: Path) -> dict[str, Any]:
+    """The content of a stored file, verified."""
+    try:
+        document = json.loads(gzip.decompress(path.read_bytes()))
+        if document["format"] > FORMAT:
+            raise StoreError(f"{path} was written by a newer mil-book. Upgrade to read it.")
+        if hashlib.sha256(_encode(document["content"])).hexdigest() != document["sha256"]:
+            raise ValueError("its checksum does not match")
+    except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, KeyError, TypeError) as error:
+        raise DamagedFileError(f"{path} is damaged ({error}).") from error
+    except OSError as error:
+        raise StoreError(f"Cannot read {path}: {error.strerror}.") from error
+    return document["content"]
+
+
+class Store:
+    """A folder of results. One that is `repairable` skips damaged files, naming each."""
+
+    def __init__(self, root: Path, *, repairable: bool = True) -> None:
+        self.root, self.repairable = root, repairable
+
+    def _read(self, path: Path) -> dict[str, Any] | None:
+        try:
+            return read(path) if path.exists() else None
+        except DamagedFileError as error:
+            if not self.repairable:
+                raise
+            warnings.warn(f"{error} It will be computed again.", stacklevel=2)
+            return None
+
+    def path(self, name: str) -> Path:
+        """The file of a cell's key, or of any other name."""
+        return self.root / (name + _SUFFIX)
+
+    def documents(self, cell: Cell) -> list[dict[str, Any]]:
+        """The content of each sound file of a cell."""
+        paths = [self.path(cell.key), *sorted((self.root / cell.key).glob("*" + _SUFFIX))]
+        return [content for path in paths if (content := self._read(path))]
+
+    def folds(self, cell: Cell) -> dict[FoldId, Fold]:
+        """The cell's stored folds."""
+        return {(f["repeat"], f["fold"]): f for d in self.documents(cell) for f in d["folds"]}
+
+    def put_fold(self, cell: Cell, fold: Fold, origin: dict[str, Any]) -> None:
+        """Store one fold, with the provenance of the process that computed it."""
+        content = {"cell": cell.identity, "provenance": [origin], "folds": [fold]}
+        _write(self.path(f"{cell.key}/{fold['repeat']}-{fold['fold']}"), content)
+
+    def put_cell(self, cell: Cell, documents: Iterable[dict[str, Any]]) -> None:
+        """Store a cell's documents as one file."""
+        origins, folds = {}, {}
+        for document in documents:
+            origins |= {_encode(origin): origin for origin in document["provenance"]}
+            folds |= {(fold["repeat"], fold["fold"]): fold for fold in document["folds"]}
+        content = {"cell": cell.identity, "provenance": list(origins.values())}
+        _write(self.path(cell.key), content | {"folds": [folds[i] for i in cell.fold_ids]})
+
+    def measurement(self, name: str) -> dict[str, Any] | None:
+        """A stored measurement: its `value` and its `provenance`."""
+        return self._read(self.path(f"measurements/{name}"))
+
+    def put_measurement(self, name: str, content: dict[str, Any]) -> None:
+        """Store a measurement."""
+        _write(self.path(f"measurements/{name}"), content)
+
+    def seconds_a_fold(self, cell: Cell) -> float | None:
+        """What a fold of this cell took, or else one of the same method on the same data."""
+        similar = sorted(self.root.glob(f"{cell.key.rsplit('-', 1)[0]}-*{_SUFFIX}"))
+        for path in (self.path(cell.key), *similar):
+            if content := self._read(path):
+                return sum(f["seconds"]["total"] for f in content["folds"]) / len(content["folds"])
+        return None
+
+
+def user_store() -> Store:
+    """Where this user's runs go."""
+    return Store(cache_folder() / "results")
+
+
+def reference_store() -> Store:
+    """The results that ship with the book."""
+    return Store(source_root() / "book" / "reference", repairable=False)

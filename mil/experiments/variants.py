@@ -1,0 +1,172 @@
+"""Other readings of the two papers. They exist to be measured, so `mil` does not export them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mil._base import BagClassifier, BagRegressor
+from mil._packed import PackedBags
+from mil._parameters import check_grid
+from mil._search import PAPER_GRID, Search, Split, one_against_rest
+from mil.elm import ELMMILClassifier, _Activations
+from mil.ismil._milpis import MILPIS
+
+# (instances, embedding)
+SCALINGS = (
+    (None, None), (None, "range"), (None, "median"),
+    ("standard", None), ("standard", "range"), ("standard", "standard"), ("standard", "median"),
+    ("range", None), ("range", "range"), ("range", "median"),
+)  # fmt: skip
+
+
+class ScalingByInnerCV(BagClassifier):
+    """MILPIS with its scaling, numbered from 1 in `SCALINGS`, searched along with C and gamma."""
+
+    def __init__(
+        self,
+        scaling: int | Sequence[int] = tuple(range(1, len(SCALINGS) + 1)),
+        C: float | Sequence[float] = PAPER_GRID,
+        gamma: float | Sequence[float] = PAPER_GRID,
+        random_state: int = 0,
+    ) -> None:
+        self.scaling = scaling
+        self.C = C
+        self.gamma = gamma
+        self.random_state = random_state
+
+    def _fit(self, bags: PackedBags, y: np.ndarray) -> None:
+        models: dict[int, Any] = {}
+        for number in check_grid("scaling", self.scaling, whole=True):
+            instances, embedding = SCALINGS[number - 1]
+            model = MILPIS(C=self.C, gamma=self.gamma, random_state=self.random_state)
+            model.set_params(instance_scaling=instances, embedding_scaling=embedding)
+            models[number] = model.fit(bags, y)
+        grid = {"scaling": np.array(list(models))} | model._grid
+        chosen = self._tune(
+            grid, y, lambda _: np.array([m._search.scores for m in models.values()])
+        )
+        self._model = models[chosen["scaling"]]
+
+    def _outputs(self, bags: PackedBags) -> np.ndarray:
+        return self._model.decision_function(bags).reshape(len(bags), -1)
+
+
+@dataclass(frozen=True)
+class _LargestWins(Search):
+    @property
+    def best(self) -> dict[str, Any]:
+        backwards = {name: values[::-1] for name, values in self.grid.items()}
+        return Search(backwards, np.flip(self.scores)).best
+
+
+class LargestCellOnTies(MILPIS):
+    """Ties in the search go to the largest C, then the largest gamma."""
+
+    _search_rule = _LargestWins
+
+
+class LastPairOnTies(MILPIS):
+    """Of equally close pairs, take the one that loops run backwards would meet first."""
+
+    def _pair_rows(self, bags: PackedBags) -> np.ndarray:
+        backwards = PackedBags([bag[::-1] for bag in bags.arrays], bags.dtype, bags.scaling)
+        mirror = (bags.offsets[:-1] + bags.offsets[1:] - 1)[:, None]
+        return mirror - super()._pair_rows(backwards)
+
+
+class LoneInstanceOnce(MILPIS):
+    """A bag of one instance gives one prototype."""
+
+    def _pair_rows(self, bags: PackedBags) -> np.ndarray:
+        rows = super()._pair_rows(bags)
+        rows[bags.sizes == 1, 1] = -1
+        return rows
+
+
+class LoneInstanceSkipped(MILPIS):
+    """A bag of one instance gives no prototype."""
+
+    def _pair_rows(self, bags: PackedBags) -> np.ndarray:
+        return np.where(bags.sizes[:, None] == 1, -1, super()._pair_rows(bags))
+
+
+class SignedTargets(ELMMILClassifier):
+    """Targets of -1 and +1, and a threshold of 0."""
+
+    def _targets(self, y: np.ndarray) -> np.ndarray:
+        self._zero, self._unit = 0.0, 1.0
+        return one_against_rest(y).T
+
+
+class FittedThreshold(ELMMILClassifier):
+    """The threshold is the one that classifies the training bags best, in inner folds too."""
+
+    def _validate(
+        self, hidden: _Activations, winners: np.ndarray, beta: np.ndarray, splits: list[Split]
+    ) -> np.ndarray:
+        parts = np.hsplit(hidden.maxima(beta), len(splits))
+        return 0.5 + np.hstack(
+            [
+                outputs - _best_threshold(outputs[train], self._labels[train])
+                for outputs, (train, _) in zip(parts, splits, strict=True)
+            ]
+        )
+
+    def _fit(self, bags: PackedBags, y: np.ndarray) -> None:
+        self._labels = y
+        super()._fit(bags, y)
+        self._zero -= _best_threshold(self._outputs(bags.scaled(self._scaling)), y)[0]
+
+
+def _best_threshold(outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For each column, the midpoint between two outputs that makes the fewest errors."""
+    order = np.argsort(outputs, axis=0)
+    ranked = np.take_along_axis(outputs, order, axis=0)
+    cut = np.cumsum(1 - 2 * y[order], axis=0)[:-1].argmax(axis=0)
+    columns = np.arange(outputs.shape[1])
+    return (ranked[cut, columns] + ranked[cut + 1, columns]) / 2
+
+
+class WinnerByLabel(ELMMILClassifier):
+    """A negative training bag is represented by its instance of smallest output."""
+
+    def _first_winners(
+        self, hidden: _Activations, weights: np.ndarray, y: np.ndarray
+    ) -> np.ndarray:
+        return np.where(y[:, None] == 1, hidden.winners(weights), hidden.winners(-weights))
+
+
+class RandomWinner(ELMMILClassifier):
+    """Each training bag is represented by an instance drawn at random."""
+
+    def _first_winners(
+        self, hidden: _Activations, weights: np.ndarray, y: np.ndarray
+    ) -> np.ndarray:
+        rows = hidden.bags.offsets[:-1] + self._rng(1).integers(hidden.bags.sizes)
+        return np.tile(rows[:, None], weights.shape[1])
+
+
+class WinnerAtTestTime(ELMMILClassifier):
+    """A new bag, too, is reduced to its winner under the random weights, and scored by that."""
+
+    def _validate(
+        self, hidden: _Activations, winners: np.ndarray, beta: np.ndarray, splits: list[Split]
+    ) -> np.ndarray:
+        return hidden.at(winners, len(beta)) @ beta
+
+    def _outputs(self, bags: PackedBags) -> np.ndarray:
+        H = self._layer(bags.stacked)
+        random_weights = self._draw(bags, len(self._beta))[1]
+        return self._decode(H[bags.argmax(H @ random_weights)] @ self._beta)
+
+
+class MeanLabel(BagRegressor):
+    """Predicts the mean training label, whatever the bag."""
+
+    def _fit(self, bags: PackedBags, y: np.ndarray) -> None:
+        self._mean = y.mean()
+
+    def _outputs(self, bags: PackedBags) -> np.ndarray:
+        return np.full((len(bags), 1), self._mean)
