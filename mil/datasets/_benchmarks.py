@@ -7,6 +7,8 @@ import numpy as np
 from mil._parameters import check_choice
 from mil.datasets._dataset import Dataset
 from mil.datasets._files import BUNDLED, REMOTE, find
+from mil.datasets._readers import read_bags
+from mil.datasets._readers.options import Options
 
 FILES = {
     "musk1": ("musk1.npz",),
@@ -72,23 +74,15 @@ def load(name: str, *, subset: str = "train") -> Dataset:
     check_choice(f"subset of {name}", subset, ("train", "test") if molecules else ("train",))
     paths = [find(file) for file in FILES[name]]
     if molecules:
-        values = np.loadtxt(paths[subset == "test"])
-        n_features, at, bags, labels = int(values[0]), 2, [], []
-        for _ in range(int(values[1])):
-            end = at + 1 + int(values[at]) * n_features
-            bags.append(values[at + 1 : end].reshape(-1, n_features))
-            labels.append(values[end])
-            at = end + 1
-        y = np.array(labels)
-    elif len(paths) == 3:
-        X, ids, flags = (np.loadtxt(path) for path in paths)
-        starts = np.flatnonzero(np.diff(ids, prepend=-1))
-        bags = np.split(np.ascontiguousarray(X.T), starts[1:])
-        y = np.maximum.reduceat(flags, starts).astype(int)
-    else:
-        with np.load(paths[0]) as arrays:
-            bags = np.split(arrays["instances"].astype(float), np.cumsum(arrays["sizes"])[:-1])
-            y = arrays["labels"].astype(int)
-        if name == "corel10":
-            bags, y = bags[:1000], y[:1000]
+        return read_bags(paths[subset == "test"])
+    if len(paths) == 3:
+        # Each file is the first sound copy, so they need not share a folder.
+        from mil.datasets._readers.three_files import read_three_files  # imports pandas
+
+        return read_three_files(paths[0], paths[1], paths[2], Options(take_max=True))
+    with np.load(paths[0]) as arrays:
+        bags = np.split(arrays["instances"].astype(float), np.cumsum(arrays["sizes"])[:-1])
+        y = arrays["labels"].astype(int)
+    if name == "corel10":
+        bags, y = bags[:1000], y[:1000]
     return Dataset(bags, y, np.arange(1, len(bags) + 1).astype(str))

@@ -1,0 +1,258 @@
+"""CSV and its kin. The first rows show the separator, the header and the decimal mark."""
+
+import csv
+import io
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TextIO
+
+import numpy as np
+import pandas as pd
+
+from mil.datasets._readers.assemble import Place
+from mil.datasets._readers.cells import MISSING, decimal_mark, is_number, to_text
+from mil.datasets._readers.files import TextFile, check_memory, check_size
+from mil.datasets._readers.options import BAG_NAMES, LABEL_NAMES, Options, fold
+from mil.datasets._readers.table import Table, locate
+
+Opener = Callable[[], TextIO]
+Row = list[str]
+
+_SAMPLE_ROWS = 100
+_SAMPLE_LINE = 2**12
+_SAMPLE_CHARACTERS = 2**16
+
+
+def from_text(file: TextFile, options: Options, *, all_text: bool = False) -> Table:
+    """The table in a text file."""
+    check_memory(file.n_characters)
+    separator = _separator(file)
+
+    def place(at: int) -> str:
+        with file.open() as text:  # quoted cells may span lines
+            return f"line {next(islice(_records(text, separator), at, None), (at + 1,))[0]}"
+
+    return _parse(file.open, separator, options, place, all_text)
+
+
+def from_rows(
+    rows: Iterable[Sequence[object]],
+    options: Options,
+    place: Place,
+    *,
+    all_text: bool = False,
+    known_header: bool = False,
+) -> Table:
+    """The table in rows of cells. `place` names a row by its number from 1."""
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n").writerows(rows)
+    content = buffer.getvalue().encode()
+
+    def opener() -> TextIO:
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8")
+
+    return _parse(opener, ",", options, lambda at: place(at + 1), all_text, known_header)
+
+
+def _records(file: Iterable[str], separator: str) -> Iterator[tuple[int, Row]]:
+    """Each row, blank or not, and the line where it starts."""
+    lines = (line.replace("\t", " ") for line in file) if separator == " " else file
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
+    try:
+        for row in reader:
+            yield line, [cell.strip() for cell in row]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(f"line {line} opens a quote that never closes ({error}).") from None
+
+
+def _sample(file: Iterable[str], separator: str) -> dict[int, Row]:
+    """The first rows that are not blank, by position."""
+    rows: dict[int, Row] = {}
+    size = 0
+    for at, (_, row) in enumerate(_records(file, separator)):
+        if any(row):
+            rows[at] = row
+            size += sum(map(len, row))
+        if len(rows) >= (_SAMPLE_ROWS if size < _SAMPLE_CHARACTERS else _SAMPLE_ROWS // 5):
+            break
+    return rows
+
+
+def _extent(row: Row) -> int:
+    return max(j for j, cell in enumerate(row, 1) if cell)
+
+
+def _separator(file: TextFile) -> str:
+    """The separator that yields the most numbers, and then the most rows of one length."""
+    with file.open() as text:
+        lines = [line[:_SAMPLE_LINE] for line in islice(filter(str.strip, text), _SAMPLE_ROWS)]
+    scores = {}
+    for separator in "\t;,|":
+        rows = [next(csv.reader([line], delimiter=separator)) for line in lines]
+        parted = [row for row in rows if len(row) > 1]
+        # A comma in the title alone does not make a CSV.
+        if 2 * len(parted) >= len(rows) > 0 or any(len(row) > 1 for row in rows[-2:]):
+            numbers = sum(is_number(cell) for row in parted for cell in row[:20] + row[-1:])
+            scores[separator] = (numbers, max(Counter(map(len, parted)).values()))
+    return max(scores, key=scores.__getitem__, default=" ")
+
+
+def _header(rows: dict[int, Row], options: Options) -> int | None:
+    """The position of the header. Only a header may have a title above it."""
+    if options.header is False:
+        return None
+    extents = Counter(_extent(row) for row in rows.values() if any(map(is_number, row)))
+    extents = extents or Counter(map(_extent, rows.values()))
+    width = max(extents, key=lambda extent: (extents[extent], extent))
+    wanted, hits = options.names, {}
+    for at, row in rows.items():
+        wide = _extent(row) >= width
+        hits[at] = len(wanted.intersection(map(fold, row))) * (2 * _extent(row) > width)
+        if wide and any(map(is_number, row)):
+            break
+    if any(hits.values()):
+        return max(reversed(hits), key=hits.__getitem__)
+    at = next(at for at, row in rows.items() if _extent(row) >= width)
+    row, below = rows[at], [row for later, row in rows.items() if later > at]
+    above = [earlier for earlier in rows if earlier < at][-1:]
+    for earlier in above:  # R leaves out the name of its first column
+        if _extent(rows[earlier]) == width - 1 > 1 and not any(map(is_number, rows[earlier])):
+            return earlier if any(map(is_number, row)) else at
+    if options.header or any(isinstance(column, str) for column in options.columns):
+        return at
+    numeric = [
+        cell
+        for j, cell in enumerate(row)
+        if cell.lower() not in MISSING and below and all(_holds_number(r, j) for r in below[:3])
+    ]
+    numbers = [cell for cell in numeric if is_number(cell)]
+    if not numbers and (numeric or not any(is_number(c) or c.lower() in MISSING for c in row if c)):
+        return at
+    counting = [cell for cell in row if is_number(cell)] == [*map(str, range(len(numbers)))]
+    if len(numbers) < len(numeric) or (counting and len(numbers) > 2):
+        raise ValueError(
+            f"its first row, {', '.join(row[:6])}..., may be a header or data. "
+            "Pass header=True or header=False."
+        )
+    return None
+
+
+def _holds_number(row: Row, j: int) -> bool:
+    return j < len(row) and is_number(row[j])
+
+
+def _names(header: Row, body: list[Row], width: int) -> Row:
+    names = [to_text(name) for name in header]
+    names[0] = re.sub(r"^#\s*(?=\S)", "", names[0])  # as numpy.savetxt writes it
+    if all(_extent(row) == len(names) + 1 for row in body):  # R's row names
+        if len({row[0] for row in body}) < len(body):
+            raise ValueError(f"its header has {len(names)} names, but its rows have one more cell.")
+        names.insert(0, "")
+    return (names + [""] * width)[:width]
+
+
+def _text_columns(names: Row | None, width: int, options: Options) -> set[int]:
+    """The columns that may hold ids or labels, which pandas must not turn into numbers."""
+    text = {locate(column, names, width) for column in options.columns}
+    if names is not None:
+        return text | {j for j, name in enumerate(names) if fold(name) in BAG_NAMES + LABEL_NAMES}
+    return text | ({0, 1} if options.bag is None else set())
+
+
+def _parse(
+    opener: Opener,
+    separator: str,
+    options: Options,
+    place: Place,
+    all_text: bool,
+    known_header: bool = False,
+) -> Table:
+    with opener() as file:
+        rows = _sample(file, separator)
+    if not rows:
+        raise ValueError("it is empty.")
+    header = min(rows) if known_header else _header(rows, options)
+    if header is None:
+        body = {at: row for at, row in rows.items() if not _is_comment(row)}
+    else:
+        body = {at: row for at, row in rows.items() if at > header}
+    if not body:
+        raise ValueError("it has a header but no rows.")
+    start = min(body)
+    sample = [row for at, row in rows.items() if at >= start]
+    longest = max(map(len, sample))
+    width = max(map(_extent, sample if header is None else [*sample, rows[header]]))
+    check_size(1, width)
+    names = None if header is None else _names(rows[header], sample, width)
+    text = set(range(width)) if all_text else _text_columns(names, width, options)
+    decimal = options.decimal or decimal_mark(
+        (cell for row in sample for j, cell in enumerate(row) if j not in text),
+        doubtful=",." if separator == ";" else ",",
+    )
+    if header is None:
+        usual = Counter(map(_extent, sample)).most_common(1)[0][0]
+        for at in (at for at, row in body.items() if _extent(row) > usual):
+            raise ValueError(f"{place(at)} has {_extent(body[at])} cells, but others have {usual}.")
+    with opener() as file:
+        for _ in islice(_records(iter(file.readline, ""), separator), start):
+            pass
+        try:
+            frame = _read_csv(file, separator, max(width, longest), text, decimal)
+        except pd.errors.ParserError as error:
+            raise ValueError(_explain(error, lambda at: place(start + at))) from None
+    columns = [frame[j] for j in frame.columns]
+    for extra in columns[width:]:
+        for at in np.flatnonzero(extra.notna())[:1]:
+            raise ValueError(f"{place(start + at)} has more than {width} cells.")
+    kept = _filled(columns)
+    if len(kept) < len(frame):
+        columns = [column.iloc[kept] for column in columns]
+    return Table(columns[:width], names, lambda row: place(start + int(kept[row])), decimal)
+
+
+def _is_comment(row: Row) -> bool:
+    return row[0].startswith(("#", "sep=")) and not any(map(is_number, row[1:]))
+
+
+def _read_csv(
+    file: TextIO, separator: str, width: int, text: set[int], decimal: str | None
+) -> pd.DataFrame:
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        return pd.read_csv(
+            file,
+            sep=r"\s+" if separator == " " else separator,
+            header=None,
+            names=range(width),
+            dtype=dict.fromkeys(text, object),
+            decimal=decimal or ".",
+            skipinitialspace=True,
+            skip_blank_lines=False,  # so that rows can be traced to lines
+            keep_default_na=False,
+            na_values=[""],
+        )
+
+
+def _explain(error: Exception, place: Place) -> str:
+    if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
+        return f"{place(int(found[2]) - 1)} has {found[3]} cells, but others have {found[1]}."
+    if found := re.search(r"EOF inside string starting at row (\d+)", str(error)):
+        return f"{place(int(found[1]))} opens a quote that never closes. Is the file truncated?"
+    return f"it is not a sound table ({str(error).strip()})."
+
+
+def _filled(columns: list[pd.Series]) -> np.ndarray:
+    """The positions of the rows that are not blank."""
+    blank = np.arange(len(columns[0]))
+    for column in columns[::-1]:
+        part = column.iloc[blank]
+        if part.dtype.kind == "O":
+            blank = blank[[not to_text(cell) for cell in part]]
+        else:
+            blank = blank[part.isna().to_numpy()]
+        if not blank.size:
+            break
+    return np.delete(np.arange(len(columns[0])), blank)

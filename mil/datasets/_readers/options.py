@@ -1,0 +1,45 @@
+"""What the caller says about a file."""
+
+import unicodedata
+from dataclasses import dataclass
+from numbers import Integral
+
+Column = str | int
+
+BAG_NAMES = ("bag", "bag id", "bagid", "bag name")
+LABEL_NAMES = ("label", "labels", "class", "bag label", "target")
+
+
+def fold(name: str) -> str:
+    """A name without what people vary: letter case, spacing, underscores and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `read_bags`, as the readers use them."""
+
+    bag: Column | None = None
+    label: Column | None = None
+    group: Column | None = None
+    ignore: tuple[Column, ...] = ()
+    labelled: bool = True
+    take_max: bool = False
+    key: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+
+    def __post_init__(self) -> None:
+        for column in self.columns:
+            if isinstance(column, bool) or not isinstance(column, str | Integral):
+                raise ValueError(f"A column goes by its name or its position; got {column!r}.")
+
+    @property
+    def columns(self) -> list[Column]:
+        """Every column that the caller mentions."""
+        return [c for c in (self.bag, self.label, self.group, *self.ignore) if c is not None]
+
+    @property
+    def names(self) -> set[str]:
+        """The folded names that mark a row as the header."""
+        return {fold(c) for c in self.columns if isinstance(c, str)} | {*BAG_NAMES}

@@ -1,0 +1,38 @@
+"""Three files: `data.csv` with one column an instance, `bagids.csv` and `labels.csv`."""
+
+from pathlib import Path
+
+import numpy as np
+
+from mil.datasets._dataset import Dataset
+from mil.datasets._readers.assemble import from_matrix
+from mil.datasets._readers.cells import parse_numbers
+from mil.datasets._readers.files import TextFile, check_memory, check_size, naming
+from mil.datasets._readers.options import Options
+
+NAMES = ("data.csv", "bagids.csv", "labels.csv")
+
+
+def read_three_files(data: Path, ids: Path, labels: Path, options: Options) -> Dataset:
+    """Without the file of labels, the bags are unlabelled."""
+    bag_ids = _entries(ids)
+    rows = []
+    with naming(data.name):
+        file = TextFile(data)
+        check_memory(2 * file.n_characters)
+        for number, line in file.lines("#"):
+            rows.append(parse_numbers(line.split("," if "," in line else None), number))
+            if len(rows[-1]) != len(bag_ids):
+                raise ValueError(
+                    f"line {number} has {len(rows[-1])} values, but {ids.name} lists "
+                    f"{len(bag_ids)} instances. Is a file truncated, or this one not transposed?"
+                )
+        check_size(len(bag_ids), len(rows), bytes_each=17)
+    X = np.array(rows).reshape(len(rows), len(bag_ids)).T
+    flags = _entries(labels) if options.labelled and labels.exists() else None
+    return from_matrix(X, bag_ids, flags, options)
+
+
+def _entries(path: Path) -> list[str]:
+    with naming(path.name):
+        return [line for _, line in TextFile(path).lines("#")]
