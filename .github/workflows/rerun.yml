@@ -1,0 +1,26 @@
+# Computes every result afresh, which takes up to three core-hours, and keeps that edition
+# of the book as an artifact. The published site stays with the reference results.
+name: Full rerun
+
+on:
+  schedule:
+    - cron: "17 3 1 * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  rerun:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 350
+    steps:
+      - uses: actions/checkout@v5
+      - uses: ./.github/actions/setup
+      - run: make book RECOMPUTE=all
+      - run: make test-site
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: full-rerun
+          path: _build

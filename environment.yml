@@ -1,0 +1,33 @@
+# conda env create -f environment.yml && conda activate mil-book
+# While this environment is active, the Makefile uses it in place of .venv.
+name: mil-book
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - make
+  - pip
+  # the package
+  - click>=8.2
+  - highspy>=1.11
+  - joblib>=1.4
+  - matplotlib-base>=3.9
+  - numba>=0.61
+  - numpy>=2.0
+  - pandas>=2.2
+  - platformdirs>=4
+  - pooch>=1.8
+  - psutil>=5.9
+  - scikit-learn>=1.9,<1.10
+  - scipy>=1.13
+  - threadpoolctl>=3.5
+  - tqdm>=4.66
+  # the book
+  - ipykernel
+  - jupyter-book>=1.0.4,<2
+  - nbval>=0.11
+  - papermill>=2.7
+  # pip adds the package itself and the rest of its extras
+  - pip:
+      - -e .[book,io,dask,dev]

@@ -1,0 +1,197 @@
+"""Building and refreshing, on a tiny book; and what the real book's sources must satisfy."""
+
+import re
+import subprocess
+import tomllib
+from pathlib import Path
+
+import nbformat
+import pytest
+import yaml
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+import mil
+import mil.datasets
+from mil.experiments import site
+
+CHECKOUT = Path(__file__).parents[1]
+CONFIG = "only_build_toc_files: true\nexecute: {execute_notebooks: 'off'}\nrepository: {url: ''}\n"
+
+
+def write_notebook(path, parameters, code):
+    cells = [
+        new_markdown_cell(f"# {path.stem}"),
+        new_code_cell(parameters, metadata={"tags": ["parameters"]}),
+        new_code_cell(code, outputs=[new_output("stream", text="stored output")]),
+    ]
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel}), path)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def book(tmp_path, monkeypatch):
+    root = tmp_path / "a checkout"
+    (root / "book").mkdir(parents=True)
+    (root / "notebooks").mkdir()
+    (root / "pyproject.toml").touch()
+    (root / "_config.yml").write_text(CONFIG)
+    (root / "_toc.yml").write_text(
+        "format: jb-book\nroot: notebooks/one\n"
+        "chapters: [{file: notebooks/two.ipynb}, {file: book/page}]\n"
+    )
+    (root / "book/page.md").write_text("# Page\n")
+    write_notebook(root / "notebooks/one.ipynb", 'mode: str = "a"', "print(mode * 3)")
+    write_notebook(
+        root / "notebooks/two.ipynb",
+        "seed: int = 0",
+        "import os\nprint('mode' in dir(), os.environ['OPENBLAS_NUM_THREADS'], os.getcwd())",
+    )
+    write_notebook(root / "notebooks/draft.ipynb", "seed: int = 0", "raise KeyError('unwritten')")
+    monkeypatch.setattr(site, "source_root", lambda: root)
+    for name in ("GITHUB_REPOSITORY", "GITHUB_SHA"):
+        monkeypatch.delenv(name, raising=False)
+    return root
+
+
+@pytest.fixture
+def quick_pages(monkeypatch):
+    """In place of Sphinx, which is slow to start: an empty page for each Markdown file."""
+
+    def render(source):
+        html = source.parent / "html"
+        html.mkdir()
+        for path in source.rglob("*.md"):
+            (html / f"{path.stem}.html").touch()
+        return html
+
+    monkeypatch.setattr(site, "_render", render)
+
+
+def test_build_runs_the_contents_with_their_own_parameters(book, tmp_path, monkeypatch):
+    (book / ".git").mkdir()
+    monkeypatch.setenv("GITHUB_REPOSITORY", "owner/name")
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
+    before = contents(book)
+    index = site.build(tmp_path / "out", {"mode": "xy"}, jobs=2)
+    assert index.is_file()
+    one, two = ((index.parent / f"notebooks/{name}.html").read_text() for name in ("one", "two"))
+    assert "xyxyxy" in one
+    assert "stored output" not in one
+    assert "# Parameters" not in one
+    assert "False 1" in two
+    assert "/v2/gh/owner/name/HEAD?urlpath=lab/tree/notebooks/one.ipynb" in one
+    assert contents(book) == before
+
+
+def test_a_warning_fails_the_build_and_keeps_the_earlier_site(book, tmp_path):
+    index = site.build(tmp_path / "out", {}, execute=False)
+    page = (index.parent / "notebooks/one.html").read_text()
+    assert "stored output" in page
+    assert "mybinder" not in page
+    earlier = contents(index.parent)
+    (book / "book/page.md").write_text("# Page\n\n{ref}`nowhere`\n")
+    with pytest.raises(RuntimeError, match=r"\nbook/page.md:3: WARNING: undefined label"):
+        site.build(tmp_path / "out", {}, execute=False)
+    assert contents(index.parent) == earlier
+
+
+def test_a_rebuild_replaces_only_its_own_files(book, tmp_path, quick_pages):
+    html = site.build(tmp_path, {}, execute=False).parent
+    for name in ("CNAME", "mine.html"):
+        (html / name).write_text("mine")
+    (book / "book/page.md").rename(book / "book/moved.md")
+    site.build(tmp_path, {}, execute=False)
+    assert {path.name for path in html.glob("[!.]*")} == {"CNAME", "mine.html", "moved.html"}
+    (book / "book/mine.md").touch()
+    with pytest.raises(RuntimeError, match=r"would overwrite .*mine.html"):
+        site.build(tmp_path, {}, execute=False)
+    assert (html / "mine.html").read_text() == "mine"
+
+
+def test_build_refuses_bad_requests(book, tmp_path):
+    (tmp_path / "used/html").mkdir(parents=True)
+    (tmp_path / "used/html/index.html").write_text("mine")
+    (tmp_path / "file").touch()
+    for folder, parameters, jobs, message in [
+        (tmp_path / "used", {}, 1, "did not make"),
+        (tmp_path / "file", {}, 1, "Could not build"),
+        (book / "book/out", {}, 1, "among the book's sources"),
+        (tmp_path / "out", {"mdoe": "a"}, 1, "parameter called 'mdoe'"),
+        (tmp_path / "out", {}, 0, "jobs must be"),
+    ]:
+        with pytest.raises(RuntimeError, match=message):
+            site.build(folder, parameters, jobs=jobs)
+    assert (tmp_path / "used/html/index.html").read_text() == "mine"
+    (book / "notebooks/one.ipynb").write_text("{")
+    with pytest.raises(RuntimeError, match=r"Could not read notebooks.one\.ipynb"):
+        site.build(tmp_path / "out", {})
+
+
+def test_a_missing_extra_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(site, "find_spec", lambda name: None)
+    with pytest.raises(RuntimeError, match="`book` extra"):
+        site.build(tmp_path, {})
+    with pytest.raises(RuntimeError, match="`book` extra"):
+        site.refresh_notebooks()
+
+
+def test_refresh_is_repeatable_and_spares_a_failing_notebook(book):
+    before = contents(book)
+    two = book / "notebooks/two.ipynb"
+    with pytest.raises(RuntimeError, match=r"(?s)^draft.ipynb failed.*KeyError: 'unwritten'"):
+        site.refresh_notebooks(["draft", "two"])
+    after = contents(book)
+    assert [path for path in after if after[path] != before.get(path)] == [two]
+    assert nbformat.read(two, 4).cells[-1].outputs[0].text == "False 1 ./notebooks\n"
+    site.refresh_notebooks(["notebooks/two.ipynb"])
+    assert contents(book) == after
+
+
+def test_refresh_refuses_unknown_names_and_installed_copies(book):
+    with pytest.raises(RuntimeError, match=r"'three'\. Choose from draft, one, two"):
+        site.refresh_notebooks(["three"])
+    (book / "pyproject.toml").unlink()
+    with pytest.raises(RuntimeError, match="Only a checkout"):
+        site.refresh_notebooks()
+
+
+@pytest.mark.parametrize(
+    ("remote", "expected"),
+    [
+        ("git@github.com:owner/name.git", "owner/name"),
+        ("https://user:secret@github.com/owner/na.me/", "owner/na.me"),
+        ("ssh://git@github.com/owner/name", "owner/name"),
+        ("https://example.org/github.com/owner/name", None),
+        ("../name", None),
+    ],
+)
+def test_the_repository_comes_from_a_github_remote(book, remote, expected):
+    (book / "inner").mkdir()
+    subprocess.run(["git", "init", "-q"], cwd=book, check=True)
+    subprocess.run(["git", "remote", "add", "origin", remote], cwd=book, check=True)
+    assert site._github_repository(book) == expected
+    assert site._github_repository(book / "inner") is None
+
+
+def test_the_api_reference_lists_exactly_the_public_names():
+    page = (CHECKOUT / "book/manual/api.md").read_text("utf-8")
+    public = [f"{part.__name__}.{name}" for part in (mil, mil.datasets) for name in part.__all__]
+    assert sorted(re.findall(r"^\.\. auto\w+:: (\S+)", page, re.MULTILINE)) == sorted(public)
+
+
+def test_pins_and_the_conda_environment_follow_pyproject():
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))["project"]
+    lines = (CHECKOUT / "constraints.txt").read_text().splitlines()
+    pins = dict(line.split(" ;")[0].split("==") for line in lines if not line.startswith("#"))
+    for group in (project["dependencies"], *project["optional-dependencies"].values()):
+        for needed in map(Requirement, group):
+            assert pins[canonicalize_name(needed.name)] in needed.specifier, needed
+    conda = yaml.safe_load((CHECKOUT / "environment.yml").read_text())["dependencies"]
+    for needed in project["dependencies"]:
+        assert needed.replace("matplotlib", "matplotlib-base") in conda
