@@ -8,6 +8,8 @@ from mil.baselines._apr import APR
 from mil.baselines._bag_margin import BagMarginSVM
 from mil.baselines._bpmip import BPMIPClassifier, BPMIPRegressor
 from mil.baselines._citation_knn import CitationKNN, CitationKNNRegressor
+from mil.baselines._diverse_density import DiverseDensity, DiverseDensityRegressor
+from mil.baselines._emdd import EMDD
 from mil.baselines._instance_margin import InstanceMarginSVM
 from mil.baselines._single_instance import SingleInstanceClassifier
 from mil.elm import ELMMILClassifier, ELMMILRegressor
@@ -20,6 +22,7 @@ from mil.ismil._milpis import MILPIS
 __all__ = [
     "APR",
     "DDSVM",
+    "EMDD",
     "MILD",
     "MILES",
     "MILIS",
@@ -30,6 +33,8 @@ __all__ = [
     "BagScaler",
     "CitationKNN",
     "CitationKNNRegressor",
+    "DiverseDensity",
+    "DiverseDensityRegressor",
     "ELMMILClassifier",
     "ELMMILRegressor",
     "InstanceMarginSVM",

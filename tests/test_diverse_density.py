@@ -6,8 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.special import logsumexp
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import StratifiedKFold, cross_val_score
 
+from mil import EMDD, DiverseDensity, DiverseDensityRegressor
 from mil._packed import PackedBags
+from mil.baselines._concept import best_cutoff
 from mil.datasets import make_bags
 from mil.numerics import diverse_density as dd
 from mil.numerics.concepts import concepts_at, draw_starts, em_dd, nearest
@@ -146,3 +150,74 @@ def test_starts_are_spread_over_the_positive_bags(seed, cap):
     counts = np.bincount(owners[rows], minlength=4)
     assert len(set(rows)) == min(cap, 25) and counts[1] == 0
     assert (counts >= np.minimum(sizes, counts.max() - 1))[positive].all()
+
+
+def planted():
+    """Bags whose concept is (3, 8000) in the first two features; the last one is constant."""
+    rng = np.random.default_rng(0)
+    bags, y = rng.uniform(0, 10, (60, 4, 5)), np.arange(60) % 2
+    bags[y == 1, 2, :2] = rng.normal([3, 8], 0.1, (30, 2))
+    return bags * [1, 1000, 1, 1, 0] + [0, 0, 0, 0, 7], y
+
+
+@pytest.mark.parametrize("kind", [DiverseDensity, EMDD])
+def test_finds_the_concept_in_the_users_units(kind):
+    bags, y = planted()
+    model = kind(random_state=0).fit(bags, y)
+    (t,), (w,), (cutoff,) = model.concepts_, model.weights_, model.cutoffs_
+    np.testing.assert_allclose(t[[0, 1, 4]], [3, 8000, 7], rtol=0.04)
+    assert min(w[0], 1000 * w[1]) > 5 * w[2:].max()
+    distances = np.linalg.norm(w * (bags - t), axis=2)
+    scores = (cutoff - distances) / (cutoff + distances)
+    np.testing.assert_allclose(model.explain(bags), scores, atol=1e-8)
+    np.testing.assert_array_equal(model.predict(bags), distances.min(axis=1) < cutoff)
+
+
+def test_without_caps_the_density_is_no_lower():
+    bags, y = make_bags(30, separation=1.5, random_state=0)
+
+    def loss(**caps):
+        model = DiverseDensity(tol=1e-8, random_state=0, **caps).fit(bags, y)
+        return slow_loss(np.r_[model.concepts_[0], model.weights_[0]], dd.NOISY_OR, bags, y)
+
+    assert loss(max_starts=None, trial_iter=None) <= loss(max_starts=2, trial_iter=3) + 1e-6
+
+
+@given(st.lists(st.tuples(st.integers(0, 6), st.booleans()), min_size=1))
+def test_the_cutoff_gets_most_bags_right(bags):
+    distances, positive = map(np.array, zip(*bags, (7, False), strict=True))
+    cutoff = best_cutoff(distances.astype(float), positive)
+    rivals = np.arange(distances.min() + 0.5, 7)
+    assert sum((distances < cutoff) == positive) == max(
+        sum((distances < rival) == positive) for rival in rivals
+    )
+
+
+@pytest.mark.parametrize("kind", [DiverseDensity, EMDD, DiverseDensityRegressor])
+def test_warns_when_cut_short(kind):
+    with pytest.warns(ConvergenceWarning, match="Raise max_iter"):
+        assert kind(max_iter=1, random_state=0).fit(*planted()).n_iter_ == 1
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", [DiverseDensity, EMDD])
+def test_beats_chance_on_raw_musk1(kind, musk1):
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    assert cross_val_score(kind(random_state=0), musk1.bags, musk1.y, cv=folds).mean() > 0.7
+
+
+def test_regression_on_labels_of_any_range():
+    bags = np.random.default_rng(0).normal(size=(120, 4, 3))
+    y = np.exp(-np.square(bags[..., :2] - 1).sum(axis=2)).max(axis=1)
+    for labels in (y, 1e9 * y - 5e9, 1e-9 * y):
+        model = DiverseDensityRegressor(random_state=0).fit(bags[:80], labels[:80])
+        assert model.score(bags[80:], labels[80:]) > 0.99
+    constant = DiverseDensityRegressor(random_state=0).fit(bags, np.full(120, -3.0))
+    assert (constant.predict(bags) == -3).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_regression_on_lennard_jones(load_fetched):
+    data = load_fetched("lj-80.166.1")
+    model = DiverseDensityRegressor(random_state=0).fit(data.bags[::2], data.y[::2])
+    assert model.score(data.bags[1::2], data.y[1::2]) > 0.5
