@@ -88,7 +88,7 @@ def describe(cell: str) -> str:
     """A cell that is no finite number, for a message."""
     if cell.lower() in MISSING:
         return "a missing value"
-    if cell.lower().lstrip("+-") in ("inf", "infinity") or _PLAIN.fullmatch(cell):
+    if cell.lower().lstrip("+-") in ("inf", "infinity") or np.isinf(to_number(cell) or 0):
         return "an infinite value"
     return f"the text {cell[:40]!r}"
 

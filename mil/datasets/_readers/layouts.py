@@ -5,7 +5,7 @@ import os
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -21,7 +21,7 @@ from mil.datasets._readers.matlab import read_matlab
 from mil.datasets._readers.options import Options
 from mil.datasets._readers.table import Table, read_table
 
-Source = Path | pd.DataFrame
+Source: TypeAlias = Path | pd.DataFrame
 
 _REFUSED = {
     (folder.NUMPY, folder.HDF5): "it holds at most one bag. Pass the folder of such files.",

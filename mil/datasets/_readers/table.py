@@ -201,10 +201,12 @@ def _matrix(
         if not np.isfinite(arrays[j]).all():
             raise ValueError(_complaint(table, j, int(np.argmin(np.isfinite(arrays[j])))))
     X = np.empty((len(order), len(features)))
+    target = np.empty_like(order)
+    target[order] = np.arange(len(order))
     step = max(64, _BLOCK_VALUES // len(features))  # transposing is quick within the cache
     for start in range(0, len(order), step):
-        rows = order[start : start + step]
-        X[start : start + step] = np.array([arrays[j][rows] for j in features]).T
+        rows = slice(start, start + step)
+        X[target[rows]] = np.array([arrays[j][rows] for j in features]).T
     return X, decimal
 
 
