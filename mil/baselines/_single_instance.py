@@ -1,0 +1,130 @@
+"""The baseline that ignores bags while it learns: every instance takes its bag's label."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.tree import DecisionTreeClassifier
+
+from mil._base import BagClassifier, ExplainMixin
+from mil._packed import PackedBags
+from mil._parameters import check_choice, check_grid
+from mil._search import Split, one_against_rest, winning_class
+from mil.ismil._heads import EstimatorHead
+
+
+class SingleInstanceClassifier(ExplainMixin, BagClassifier):
+    """Any scikit-learn classifier, fitted on instances that carry their bags' labels.
+
+    A bag's score is the highest of its instances' scores. The default classifier is an entropy
+    tree, which stands in for C4.5.
+
+    Parameters
+    ----------
+    classifier : scikit-learn classifier or None, default=None
+        Copied and fitted as it is, once for two classes and else once a class. None is the tree.
+    max_depth : int or sequence of int, default=(1, 2, 4, 8, 16)
+        The depth of the default tree; unused if `classifier` is given. A sequence is searched
+        by two-fold cross-validation on the training bags; ties go to the smallest.
+    instance_scaling : {None, "range", "standard"}, default=None
+        How to scale the features first. A tree needs no scaling.
+    random_state : int, RandomState or None, default=None
+        Seeds the inner folds, and the classifier where it has no seed of its own.
+
+    Attributes
+    ----------
+    estimators_ : list of classifiers
+        The fitted copies, whose classes are 0 and 1.
+    max_depth_ : int
+        The depth chosen; absent if `classifier` is given.
+    classes_ : array of shape (n_classes,)
+
+    Notes
+    -----
+    The tree is not C4.5. It splits by information gain where C4.5 uses the gain ratio, and its
+    searched depth replaces C4.5's pruning. Its leaves hold at least two instances.
+
+    `explain` returns the classifier's `decision_function`. Failing that, it returns the
+    positive class's probability less the other's, and failing that, the prediction as ±1.
+
+    Examples
+    --------
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from mil import SingleInstanceClassifier
+    >>> bags = [[[0.0], [1.0]], [[0.5]], [[0.0], [8.0]], [[9.0]]]
+    >>> model = SingleInstanceClassifier(classifier=GaussianNB()).fit(bags, [0, 0, 1, 1])
+    >>> model.predict([[[0.4]], [[0.4], [7.0]]]).tolist()
+    [0, 1]
+    """
+
+    _convex = False
+
+    def __init__(
+        self,
+        *,
+        classifier: Any = None,
+        max_depth: int | Sequence[int] = (1, 2, 4, 8, 16),
+        instance_scaling: str | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.classifier = classifier
+        self.max_depth = max_depth
+        self.instance_scaling = instance_scaling
+        self.random_state = random_state
+
+    def _fit(self, bags: PackedBags, y: np.ndarray) -> None:
+        depths = check_grid("max_depth", self.max_depth, whole=True)
+        check_choice("instance_scaling", self.instance_scaling, (None, "range", "standard"))
+        if self.classifier is not None and not (
+            hasattr(self.classifier, "__sklearn_tags__")
+            and not isinstance(self.classifier, type)
+            and is_classifier(self.classifier)
+        ):
+            raise TypeError(
+                "classifier must be None or a scikit-learn classifier, such as LinearSVC(); "
+                f"got {self.classifier!r}."
+            )
+        bags, signs = self._scale_instances(bags, self.instance_scaling), one_against_rest(y)
+
+        def score(splits: list[Split]) -> np.ndarray:
+            right = np.zeros(len(depths))
+            for train, held in splits:
+                trees = self._fit_copies(_tree(depths[-1]), bags.take(train), signs[:, train])
+                new = bags.take(held)
+                outputs = np.stack([_cut_at(tree, new.stacked, depths) for tree in trees], axis=2)
+                right += (winning_class(new.maximum(outputs)) == y[held, None]).sum(axis=0)
+            return right
+
+        classifier = self.classifier
+        if classifier is None:
+            classifier = _tree(**self._tune({"max_depth": depths}, y, score))
+        with self._phase("classify"):
+            self.estimators_ = self._fit_copies(classifier, bags, signs)
+
+    def _fit_copies(self, classifier: Any, bags: PackedBags, signs: np.ndarray) -> list[Any]:
+        seeds = {
+            name: self._seed
+            for name, value in classifier.get_params().items()
+            if name.endswith("random_state") and value is None
+        }
+        # Each gets its own instances, since a classifier may write to them.
+        return [
+            clone(classifier).set_params(**seeds).fit(bags.stacked.copy(), labels[bags.owners])
+            for labels in (signs > 0).astype(int)
+        ]
+
+    def _instance_outputs(self, bags: PackedBags) -> np.ndarray:
+        return np.hstack([EstimatorHead(e).outputs(bags.stacked.copy()) for e in self.estimators_])
+
+
+def _tree(max_depth: int) -> DecisionTreeClassifier:
+    return DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, max_depth=max_depth)
+
+
+def _cut_at(tree: DecisionTreeClassifier, X: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    """Each instance's score if the tree ended at each depth, so that one tree serves for all."""
+    paths = tree.decision_path(X)
+    nodes = paths.indices[np.minimum(paths.indptr[:-1, None] + depths, paths.indptr[1:, None] - 1)]
+    shares = tree.tree_.value[:, 0]
+    return (shares[:, 1] - shares[:, 0])[nodes]
