@@ -13,6 +13,7 @@ from mil.baselines._emdd import EMDD
 from mil.baselines._instance_margin import InstanceMarginSVM
 from mil.baselines._single_instance import SingleInstanceClassifier
 from mil.elm import ELMMILClassifier, ELMMILRegressor
+from mil.ensemble._ensemble import MILEnsemble
 from mil.ismil._ddsvm import DDSVM
 from mil.ismil._mild import MILD
 from mil.ismil._miles import MILES
@@ -38,5 +39,6 @@ __all__ = [
     "ELMMILClassifier",
     "ELMMILRegressor",
     "InstanceMarginSVM",
+    "MILEnsemble",
     "SingleInstanceClassifier",
 ]

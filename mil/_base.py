@@ -210,7 +210,7 @@ class BagRegressor(RegressorMixin, BagModel):
 
 
 class ExplainMixin(BagModel):
-    """Adds `explain` to a model that has `_instance_outputs`."""
+    """Adds `explain` to a model that has `_instance_outputs`, or else its own `_evidence`."""
 
     def explain(self, bags: Any) -> list[np.ndarray]:
         """Score each instance; the class's notes give the rule.
@@ -225,8 +225,11 @@ class ExplainMixin(BagModel):
         return [scores for batch in self._in_batches(bags, self._explain) for scores in batch]
 
     def _explain(self, bags: PackedBags) -> list[np.ndarray]:
-        scores = self._instance_outputs(bags).astype(float)
-        if scores.shape[1] == 1:
-            return bags.split(scores[:, 0])
-        predicted = self._outputs(bags).argmax(axis=1)
-        return bags.split(scores[np.arange(len(scores)), predicted[bags.owners]])
+        problems = np.zeros(bags.n_instances, int)
+        if len(getattr(self, "classes_", ())) > 2:
+            problems = self._outputs(bags).argmax(axis=1)[bags.owners]
+        return bags.split(self._evidence(bags, problems).astype(float))
+
+    def _evidence(self, bags: PackedBags, problems: np.ndarray) -> np.ndarray:
+        """Each instance's score in the binary problem given for it."""
+        return self._instance_outputs(bags)[np.arange(bags.n_instances), problems]

@@ -22,6 +22,14 @@ def check_count(name: str, value: Any, minimum: int = 1, *, optional: bool = Fal
         raise ValueError(f"{name} must be {allowed}; got {value!r}.")
 
 
+def check_jobs(name: str, value: Any) -> None:
+    """Require a number of workers as joblib counts them."""
+    if value is not None and (
+        isinstance(value, bool) or not isinstance(value, Integral) or not value
+    ):
+        raise ValueError(f"{name} must be a number of workers, or -1 for all cores; got {value!r}.")
+
+
 def check_number(
     name: str, value: Any, low: float = 0.0, high: float = np.inf, *, closed: bool = False
 ) -> None:

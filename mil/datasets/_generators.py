@@ -94,3 +94,65 @@ def make_bags(
         bags.append(bag)
         instance_labels.append(labels)
     return (bags, y, instance_labels) if return_instance_labels else (bags, y)
+
+
+def binding_energy(X: np.ndarray, ideal: np.ndarray, sigma: np.ndarray) -> np.ndarray:
+    """The negated Lennard-Jones energy of each feature: 1 at `ideal`, lower on either side."""
+    ratio = (sigma / (2 ** (1 / 6) * sigma + ideal - X)) ** 6
+    return 4 * (ratio - ratio**2)
+
+
+def make_lennard_jones(
+    n_bags: int = 100,
+    *,
+    bag_size: int | tuple[int, int] = (3, 5),
+    n_features: int = 30,
+    n_relevant: int = 16,
+    return_instance_labels: bool = False,
+    random_state: Any = None,
+) -> tuple[Any, ...]:
+    """Generate artificial molecules with a real-valued label, in the manner of Amar et al.
+
+    An instance is one shape of a molecule, and a feature is its extent in one direction. Its
+    label is its mean Lennard-Jones binding energy over the relevant features, which is 1 for a
+    perfect fit to the receptor. A bag's label is its best shape's. These bags resemble the LJ
+    sets, but do not come from their authors' sampler.
+
+    Parameters
+    ----------
+    n_bags : int, default=100
+    bag_size : int or (int, int), default=(3, 5)
+    n_features : int, default=30
+    n_relevant : int, default=16
+        Only the first this many features affect the label.
+    return_instance_labels : bool, default=False
+        Also return the label of each instance.
+    random_state : int, RandomState or None, default=None
+
+    Returns
+    -------
+    bags, y, instance_labels
+        As for `make_bags`.
+
+    Examples
+    --------
+    >>> from mil.datasets import make_lennard_jones
+    >>> bags, y = make_lennard_jones(20, bag_size=4, random_state=0)
+    >>> bags[0].shape, bool(y.max() <= 1)
+    ((4, 30), True)
+    """
+    check_count("n_bags", n_bags)
+    check_count("n_relevant", n_relevant)
+    check_count("n_features", n_features, n_relevant)
+    rng = check_random_state(random_state)
+    sigma, ideal = rng.uniform(1.5, 2, n_features), rng.uniform(8, 12.7, n_features)
+    bags, instance_labels = [], []
+    for size in _bag_sizes(bag_size, n_bags, rng):
+        # A shape that reached much past the ideal would be repelled without bound.
+        bag = np.minimum(rng.uniform(4.7, 9.7, (size, n_features)), ideal + 0.12 * sigma)
+        fits = rng.uniform(size=n_features) < rng.uniform(0.05, 1)
+        bag[rng.randint(size), fits] = (ideal + rng.uniform(-0.35, 0.15, n_features))[fits]
+        bags.append(bag)
+        instance_labels.append(binding_energy(bag, ideal, sigma)[:, :n_relevant].mean(axis=1))
+    y = np.array([labels.max() for labels in instance_labels])
+    return (bags, y, instance_labels) if return_instance_labels else (bags, y)

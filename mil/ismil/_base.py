@@ -8,10 +8,11 @@ from sklearn.base import clone, is_classifier
 
 from mil._base import BagClassifier, ExplainMixin
 from mil._packed import BATCH_VALUES, PackedBags, Scaling, fit_scaling
-from mil._parameters import check_choice, check_count, check_grid, check_number
+from mil._parameters import check_choice, check_count, check_grid, check_jobs, check_number
 from mil._resources import require_memory, thread_map
-from mil._search import Split, one_against_rest
-from mil.ismil._heads import EstimatorHead, GaussianHead, Head, score_gaussian_svm
+from mil._search import one_against_rest
+from mil.ismil._gaussian_svm import fit_gaussian_svm
+from mil.ismil._heads import EstimatorHead, Head
 from mil.numerics.distances import Points, squared_distances_within, typical
 
 Grid = float | Sequence[float]
@@ -55,8 +56,7 @@ class InstanceSelection(ExplainMixin, BagClassifier):
     def _fit(self, bags: PackedBags, y: np.ndarray) -> None:
         self._grid = {"C": check_grid("C", self.C), "gamma": check_grid("gamma", self.gamma)}
         check_count("max_prototypes", self.max_prototypes, optional=True)
-        if self.n_jobs is not None and not (isinstance(self.n_jobs, int) and self.n_jobs):
-            raise ValueError(f"n_jobs must be None or a whole number but 0; got {self.n_jobs!r}.")
+        check_jobs("n_jobs", self.n_jobs)
         if self.classifier is not None and not (
             hasattr(self.classifier, "__sklearn_tags__")
             and not isinstance(self.classifier, type)
@@ -149,10 +149,7 @@ class InstanceSelection(ExplainMixin, BagClassifier):
         """The embedded bags whose decision values score these embedded instances."""
         return instances
 
-    def _explain(self, bags: PackedBags) -> list[np.ndarray]:
-        problems = np.zeros(bags.n_instances, int)
-        if len(self.classes_) > 2:
-            problems = self._outputs(bags).argmax(axis=1)[bags.owners]
+    def _evidence(self, bags: PackedBags, problems: np.ndarray) -> np.ndarray:
         scores = np.empty(bags.n_instances)
         step = max(2**23 // len(self.prototypes_), 1)
         for problem in np.unique(problems):
@@ -160,7 +157,7 @@ class InstanceSelection(ExplainMixin, BagClassifier):
             for rows in np.split(members, range(step, len(members), step)):
                 alone = self._features(PackedBags(list(bags.stacked[rows, None]), bags.dtype))
                 scores[rows] = self._head.outputs(self._as_evidence(alone, problem))[:, problem]
-        return bags.split(scores)
+        return scores
 
 
 class DistanceEmbedding(InstanceSelection):
@@ -205,7 +202,10 @@ class DistanceEmbedding(InstanceSelection):
             rest = (one_against_rest(codes) < 0).astype(Z.dtype)
             self._mean_negative = rest @ Z / rest.sum(axis=1, keepdims=True)
         if self.classifier is None:
-            self._head = self._fit_svm(Z, codes)
+            weights = self._class_weights[codes]
+            self._head = fit_gaussian_svm(
+                self, Z, codes, weights, self._grid, self.n_jobs, self.verbose
+            )
         else:
             with self._phase("classify"):
                 self._head = self._fit_classifier(Z, codes)
@@ -226,28 +226,3 @@ class DistanceEmbedding(InstanceSelection):
         if self.embedding_scaling == "median":
             unit = typical(np.sqrt(squared_distances_within(Z)))
         return Scaling(np.array(0.0), np.array(1 / unit))
-
-    def _fit_svm(self, Z: np.ndarray, codes: np.ndarray) -> GaussianHead:
-        signs, weights = one_against_rest(codes), self._class_weights[codes]
-        Cs, gammas = self._grid.values()
-        with self._phase("search"):
-            squared = squared_distances_within(Z)
-
-        def score(splits: list[Split]) -> np.ndarray:
-            # A serial search slices the distances once a fold; threads and bars need more tasks.
-            parts = np.split(gammas, len(gammas)) if self.n_jobs or self.verbose else [gammas]
-            scores = self._map(
-                lambda task: score_gaussian_svm(
-                    squared, signs, codes, weights, task[0], Cs, task[1]
-                ),
-                [(split, part) for split in splits for part in parts],
-                "Searching",
-            )
-            return np.hstack(scores).reshape(len(Cs), len(splits), -1).sum(axis=1)
-
-        chosen = self._tune(self._grid, codes, score)
-        with self._phase("classify"):
-            head = GaussianHead(squared, signs, weights, **chosen)
-            squared = np.empty(0)
-            head.keep_vectors(Z)
-        return head

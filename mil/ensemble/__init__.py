@@ -1,0 +1,1 @@
+"""`MILEnsemble` and the members that only it uses. Import it from `mil`."""

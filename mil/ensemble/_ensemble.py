@@ -1,0 +1,95 @@
+"""An average of instance-selection methods and bag summaries."""
+
+from typing import Any
+
+import numpy as np
+
+from mil._base import BagClassifier, ExplainMixin
+from mil._packed import PackedBags
+from mil._parameters import check_jobs
+from mil._resources import require_memory, thread_map
+from mil.ensemble._members import candidates
+from mil.ismil._base import InstanceSelection
+
+
+class MILEnsemble(ExplainMixin, BagClassifier):
+    """The classifier to try first: seven tuned members, and nothing to set.
+
+    Four members select instances: MILPIS on standardised and on range-scaled features, MILD and
+    MILES. Three summarise whole bags: feature-wise minima, maxima and means, and a set kernel
+    under both scalings. Each member's decision values are divided by their root mean square on
+    the training bags, and then averaged.
+
+    Parameters
+    ----------
+    n_jobs : int or None, default=None
+        Members to fit at once, each on one thread. -1 is all cores.
+    verbose : bool, default=False
+        Show a progress bar.
+    random_state : int, RandomState or None, default=None
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+
+    Notes
+    -----
+    Every member scales each feature, so units do not matter. The members keep at most 2,000
+    prototypes, but their kernels grow with the square of the number of bags.
+
+    `explain` averages the scores of the four members that select instances, divided likewise.
+
+    Examples
+    --------
+    >>> from mil import MILEnsemble
+    >>> from mil.datasets import make_bags
+    >>> bags, y = make_bags(40, random_state=0)
+    >>> MILEnsemble(random_state=0).fit(bags[:30], y[:30]).score(bags[30:], y[30:])
+    1.0
+    """
+
+    # Rounding can flip a near-tie in any member's own search.
+    _convex = False
+
+    def __init__(
+        self, *, n_jobs: int | None = None, verbose: bool = False, random_state: Any = None
+    ) -> None:
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _fit(self, bags: PackedBags, y: np.ndarray) -> None:
+        check_jobs("n_jobs", self.n_jobs)
+        require_memory(
+            20 * len(bags) ** 2 + 64_000 * len(bags),
+            f"MILEnsemble on {len(bags):,} bags",
+            "Use MILPIS(max_prototypes=500, classifier=LinearSVC()) or ELMMILClassifier.",
+        )
+        scalings = {kind: bags.fit_scaling(kind) for kind in ("standard", "range")}
+
+        def fit_member(member: tuple[str, Any]) -> tuple[Any, Any, float]:
+            scaling, model = scalings[member[0]], member[1]
+            scaled = bags.scaled(scaling)
+            model.set_params(random_state=self._seed).fit(scaled, self.classes_[y])
+            size = np.sqrt(np.mean(model.decision_function(scaled) ** 2))
+            return scaling, model, 1 / max(size, 1e-12)
+
+        # ELM-MIL was a candidate too, but added nothing on the design sets.
+        chosen = [member for name, member in candidates().items() if name != "ELM-MIL"]
+        progress = "Fitting members" if self.verbose else None
+        self._members = thread_map(fit_member, chosen, self.n_jobs, progress)
+
+    def _outputs(self, bags: PackedBags) -> np.ndarray:
+        decisions = [
+            weight * model.decision_function(bags.scaled(scaling))
+            for scaling, model, weight in self._members
+        ]
+        return np.mean(decisions, axis=0).reshape(len(bags), -1)
+
+    def _evidence(self, bags: PackedBags, problems: np.ndarray) -> np.ndarray:
+        scores = [
+            weight * model._evidence(bags.scaled(scaling), problems)
+            for scaling, model, weight in self._members
+            if isinstance(model, InstanceSelection)
+        ]
+        return np.mean(scores, axis=0)

@@ -1,0 +1,41 @@
+"""Measurements: results that are not folds. They are stored whole, and replayed by default."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+from mil._resources import one_thread
+from mil.experiments.store import provenance, reference_store, user_store
+
+# name: the function that makes it, as "module.function" within this package
+MEASUREMENTS = {
+    "timing": "timing.cross_validation",
+    "complexity": "complexity.growth",
+    "witnesses": "witnesses.hit_rates",
+    "ensemble-design": "ensemble_design.compare",
+    "plain-milpis": "peers.plain_milpis",
+    "embedding": "peers.embedding",
+    "pymiles": "peers.pymiles",
+    "linprog": "peers.cold_linprog",
+    "large": "scale.large",
+    "tenfold": "scale.tenfold",
+}
+
+
+def measure(name: str) -> dict[str, Any]:
+    """Make a measurement now, and keep it in the user's store."""
+    module, function = MEASUREMENTS[name].split(".")
+    print(f"Measuring {name}. Leave the machine otherwise idle.", file=sys.stderr)
+    make = getattr(import_module(f"{__name__}.{module}"), function)
+    with one_thread():
+        content = {"value": make(), "provenance": [provenance()]}
+    user_store().put_measurement(name, content)
+    return content
+
+
+def replay(name: str) -> dict[str, Any]:
+    """The measurement that ships with the book."""
+    content = reference_store().measurement(name)
+    if content is None:
+        raise ValueError(f"The reference lacks the measurement {name}. Run `make refresh`.")
+    return content
