@@ -16,6 +16,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """An empty cache folder, for this process and those that it starts."""
+    monkeypatch.setenv("MIL_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
 @pytest.fixture(scope="session")
 def musk1():
     return load("musk1")

@@ -1,0 +1,61 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from bag_strategies import labelled_bags
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+from mil._checks import check_bags
+from mil.numerics import distances, pairs
+from mil.numerics.distances import Points, squared_distances_within
+
+
+@pytest.fixture
+def tiny_tiles(monkeypatch):
+    for module in (distances, pairs):
+        monkeypatch.setattr(module, "TILE_ROWS", 5)
+    monkeypatch.setattr(distances, "TILE_COLUMNS", 3)
+
+
+@given(labelled_bags(), st.sampled_from([0, 1e4, 1e9]), st.sampled_from([np.float32, np.float64]))
+def test_least_distances_equal_cdist_far_from_the_origin(tiny_tiles, data, offset, dtype):
+    bags = [(bag + offset * (-1) ** i).astype(dtype) for i, bag in enumerate(data[0])]
+    packed = check_bags(bags, keep_float32=True)
+    T = packed.stacked[::2]
+    expected = [cdist(bag, T, "sqeuclidean").min(axis=0) for bag in bags]
+    found = Points(T).to_bags(packed.stacked, packed.owners)
+    np.testing.assert_allclose(found, expected, rtol=1e-8 if dtype is np.float64 else 2e-3)
+
+
+@pytest.mark.parametrize("gap", [0, 1e-12, 1e-6])
+def test_distances_near_zero_keep_their_digits(gap):
+    X = 100 * np.random.default_rng(0).standard_normal((30, 3000))
+    X[15:] = X[:15] + gap
+    expected = cdist(X, X, "sqeuclidean")
+    np.testing.assert_allclose(Points(X).to_rows(X), expected, rtol=1e-9)
+    np.testing.assert_allclose(squared_distances_within(X), expected, rtol=1e-9)
+
+
+@given(labelled_bags(max_size=70), st.integers(1, 4), st.sampled_from([0, 1e8]))
+def test_closest_pairs_equal_a_sorted_list(tiny_tiles, data, n_pairs, offset):
+    packed = check_bags([bag + offset for bag in data[0]])
+    found = pairs.closest_pairs(packed.stacked, packed.offsets, n_pairs)
+    for bag, start, ours in zip(packed.arrays, packed.offsets, found, strict=False):
+        j, k = np.triu_indices(len(bag), 1)
+        order = np.argsort(cdist(bag, bag, "sqeuclidean")[j, k], kind="stable")[:n_pairs]
+        np.testing.assert_array_equal(ours[: len(order)] - start, np.c_[j, k][order])
+        assert (ours[len(order) :] == -1).all()
+
+
+def test_no_matrix_of_instances_by_instances_is_held():
+    X = np.random.default_rng(0).standard_normal((6000, 4))
+    owners, offsets = np.zeros(len(X), int), np.array([0, len(X)])
+    for _ in range(2):  # the first round may compile
+        tracemalloc.start()
+        pairs.closest_pairs(X, offsets)
+        Points(X).to_bags(X, owners)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 8 * len(X) ** 2 / 20
