@@ -307,7 +307,7 @@ def _without_paths(text: str) -> str:
 def _render(source: Path) -> Path:
     """Turn the sources into pages beside them, and return the pages' folder."""
     print("Building the pages", file=sys.stderr)
-    command = [sys.executable, "-B", "-c", "from jupyter_book.cli.main import main; main()"]
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
     command += ["build", str(source), "--path-output", str(source.parent)]
     result = _call([*command, "-W", "-n", "--keep-going", "-q"], source.parent)
     if result.returncode:
