@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
 from sklearn.tree import DecisionTreeClassifier
 
 from mil._base import BagClassifier, ExplainMixin
 from mil._packed import PackedBags
 from mil._parameters import check_choice, check_grid
 from mil._search import Split, one_against_rest, winning_class
-from mil.ismil._heads import EstimatorHead
+from mil._wrapping import EstimatorHead, check_classifier, seeded_copy
 
 
 class SingleInstanceClassifier(ExplainMixin, BagClassifier):
@@ -76,15 +75,7 @@ class SingleInstanceClassifier(ExplainMixin, BagClassifier):
     def _fit(self, bags: PackedBags, y: np.ndarray) -> None:
         depths = check_grid("max_depth", self.max_depth, whole=True)
         check_choice("instance_scaling", self.instance_scaling, (None, "range", "standard"))
-        if self.classifier is not None and not (
-            hasattr(self.classifier, "__sklearn_tags__")
-            and not isinstance(self.classifier, type)
-            and is_classifier(self.classifier)
-        ):
-            raise TypeError(
-                "classifier must be None or a scikit-learn classifier, such as LinearSVC(); "
-                f"got {self.classifier!r}."
-            )
+        check_classifier(self.classifier)
         bags, signs = self._scale_instances(bags, self.instance_scaling), one_against_rest(y)
 
         def score(splits: list[Split]) -> np.ndarray:
@@ -103,14 +94,9 @@ class SingleInstanceClassifier(ExplainMixin, BagClassifier):
             self.estimators_ = self._fit_copies(classifier, bags, signs)
 
     def _fit_copies(self, classifier: Any, bags: PackedBags, signs: np.ndarray) -> list[Any]:
-        seeds = {
-            name: self._seed
-            for name, value in classifier.get_params().items()
-            if name.endswith("random_state") and value is None
-        }
         # Each gets its own instances, since a classifier may write to them.
         return [
-            clone(classifier).set_params(**seeds).fit(bags.stacked.copy(), labels[bags.owners])
+            seeded_copy(classifier, self._seed).fit(bags.stacked.copy(), labels[bags.owners])
             for labels in (signs > 0).astype(int)
         ]
 

@@ -96,7 +96,7 @@ def _musk() -> list[Cell]:
 
 
 def _starts() -> list[Cell]:
-    caps = sorted({5, estimator("DD-SVM").max_starts, 100})
+    caps = (5, 20, 50, estimator("DD-SVM").max_starts)
     return [
         cell
         for cap in (*caps, None)
@@ -145,6 +145,20 @@ def _details() -> list[Cell]:
 
 def _tuning() -> list[Cell]:
     return _rows(MUSK, SELECTORS) + _rows(MUSK, SELECTORS, variant="whole set", tuning="whole")
+
+
+def _gaps() -> list[Cell]:
+    """Other readings of the rivals, where ours lies far from the paper's figure."""
+    return [
+        *_row(["musk2"], "MILIS"),
+        *_row(["musk2"], "MILIS", "no swaps", max_iter=0),
+        *_row(["musk2"], "MILIS", "standardised features", variants.StandardisedMILIS()),
+        *_row(["musk2"], "MILIS", "inner folds' own prototypes", variants.MILISOwnPrototypes()),
+        *_row(IMAGES, "MILD"),
+        *_row(IMAGES, "MILD", "unscaled embedding", embedding_scaling=None),
+        *_row(IMAGES, "MILD", "standardised features", instance_scaling="standard"),
+        *_row(IMAGES, "MILD", "features in [0, 1]", instance_scaling="range"),
+    ]
 
 
 def _elm() -> list[Cell]:
@@ -202,17 +216,20 @@ EXPERIMENTS: dict[str, Callable[[], list[Cell]]] = {
     "scaling": _scaling,
     "details": _details,
     "tuning": _tuning,
+    "gaps": _gaps,
     "elm": _elm,
     "nodes": _nodes,
     "readings": _readings,
     "regression": _regression,
-    "baselines": lambda: _rows(BINARY, BASELINES),
+    "baselines": lambda: (
+        _rows(BINARY, BASELINES) + _row(["musk1"], "BP-MIP", "no margin", margin=0.0)
+    ),
     "one-of-two": _one_of_two,
     "ensemble": lambda: _row(BINARY, "MILEnsemble"),
 }
 
 
-def _chosen(name: str, given: Any, allowed: Iterable[str]) -> list[str]:
+def choose(name: str, given: Any, allowed: Iterable[str]) -> list[str]:
     """A list of names, which papermill's `-p` and the command line give as one string."""
     allowed = list(dict.fromkeys(allowed))
     if given is None:
@@ -234,8 +251,8 @@ def select(
 ) -> list[Cell]:
     """The cells of some experiments, narrowed or changed; None keeps the papers' choice."""
     cells = [cell for name in experiments for cell in EXPERIMENTS[name]()]
-    datasets = _chosen("datasets", datasets, (cell.dataset for cell in cells))
-    methods = _chosen("methods", methods, (cell.method for cell in cells))
+    datasets = choose("datasets", datasets, (cell.dataset for cell in cells))
+    methods = choose("methods", methods, (cell.method for cell in cells))
     return [
         replace(
             cell,

@@ -64,7 +64,7 @@ class Protocol:
         return [(np.sort(train), np.sort(test)) for train, test in splitter.split(y, y)]
 
     def training_labels(self, y: np.ndarray, seed: int) -> np.ndarray:
-        """Binary labels with `noise` per cent of each class flipped; more noise flips a superset."""
+        """Binary labels with `noise` per cent of each class flipped; more noise adds to those."""
         flipped, rng = y.copy(), np.random.default_rng(seed)
         for label in (0, 1) if self.noise else ():
             members = rng.permutation(np.flatnonzero(y == label))

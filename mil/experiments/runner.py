@@ -97,15 +97,16 @@ def run_cells(
     *,
     jobs: int = 1,
     scheduler: str | None = None,
-    store: Store | None = None,
+    checked: Sequence[Cell] | None = None,
 ) -> Run:
     """Get every fold of the cells.
 
     `recompute` says what is trusted: the reference alone ("none"); the reference, spot-checked,
     and then the user's store ("check"); the user's store alone ("resume"); or nothing ("all").
     Cells whose data have not been fetched show the reference, or stay empty if it lacks them.
+    `checked` narrows the spot checks to some of the cells.
     """
-    store, reference, run = store or user_store(), reference_store(), Run()
+    store, reference, run = user_store(fresh=recompute == "all"), reference_store(), Run()
     if recompute != "none":
         run.missing_data = missing_data([cell.dataset for cell in cells])
     to_compute: list[tuple[Cell, FoldId]] = []
@@ -117,7 +118,7 @@ def run_cells(
         stored = reference.folds(cell) if absent or recompute in ("none", "check") else {}
         run.folds[cell.key] = folds = {i: stored[i] for i in cell.fold_ids if i in stored}
         run.replayed += len(folds)
-        if recompute == "check" and folds and not absent:
+        if recompute == "check" and folds and not absent and (checked is None or cell in checked):
             chosen = folds_to_check(cell, folds)
             to_check += [(cell, fold) for fold in chosen]
             run.unchecked += [] if chosen else [cell]
@@ -128,7 +129,7 @@ def run_cells(
                 'these parameters. Use recompute="check" to compute it.'
             )
         if wanted and not absent:
-            own = {} if recompute == "all" else store.folds(cell)
+            own = store.folds(cell)
             folds |= {i: own[i] for i in wanted if i in own}
             run.resumed += sum(i in own for i in wanted)
             to_compute += [(cell, i) for i in wanted if i not in own]

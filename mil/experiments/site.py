@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from mil._paths import cache_folder, source_root
 from mil._resources import thread_map
+from mil.experiments.store import BUILD_STARTED
 
 _SOURCES = ("_config.yml", "_toc.yml", "book", "notebooks")
 _BOOK_EXTRA = ("ipykernel", "jupyter_book", "papermill", "sphinx-mathjax-offline")
@@ -183,11 +184,11 @@ def _github_repository(root: Path) -> str | None:
     return match[1] if match else None
 
 
-def _call(command: list[str], folder: Path) -> subprocess.CompletedProcess[str]:
+def _call(command: list[str], folder: Path, **environment: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         command,
         cwd=folder,
-        env=os.environ | _ENVIRONMENT,
+        env=os.environ | _ENVIRONMENT | environment,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
@@ -213,7 +214,10 @@ def _run_contents(source: Path, parameters: dict[str, Any], jobs: int) -> None:
         raise RuntimeError(f"Could not read {file.relative_to(source)}: {error}") from error
     if unused := set(parameters).difference(*given.values()):
         raise RuntimeError(f"No notebook has a parameter called {min(unused)!r}.")
-    _run_all(lambda path: _run(path, given[path]), list(given), jobs)
+    # A full rerun includes timings, which need the machine to themselves.
+    jobs = 1 if parameters.get("recompute") == "all" else jobs
+    started = {BUILD_STARTED: str(time.time())}
+    _run_all(lambda path: _run(path, given[path], **started), list(given), jobs)
 
 
 def _run_all(run: Callable[[Path], str | None], notebooks: list[Path], jobs: int) -> None:
@@ -232,7 +236,7 @@ def _run_all(run: Callable[[Path], str | None], notebooks: list[Path], jobs: int
         raise RuntimeError(_COLOUR_CODE.sub("", "\n\n".join(failures)))
 
 
-def _run(path: Path, parameters: dict[str, Any]) -> str | None:
+def _run(path: Path, parameters: dict[str, Any], **environment: str) -> str | None:
     """Execute a notebook in place; or leave it as it is, and return what went wrong."""
     import nbformat
     import yaml
@@ -243,7 +247,7 @@ def _run(path: Path, parameters: dict[str, Any]) -> str | None:
         command += ["--no-progress-bar", "--no-request-save-on-cell-execute"]
         if parameters:
             command += ["--parameters_yaml", yaml.safe_dump(parameters)]
-        result = _call(command, path.parent)
+        result = _call(command, path.parent, **environment)
         if result.returncode:
             # What follows papermill's own traceback is the cell's, or the reason that none ran.
             _, marker, cell = result.stderr.rpartition("Exception encountered at")

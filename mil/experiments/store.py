@@ -8,6 +8,7 @@ import contextlib
 import gzip
 import hashlib
 import json
+import math
 import os
 import platform
 import uuid
@@ -26,6 +27,7 @@ from mil._paths import cache_folder, source_root
 from mil.experiments.cells import Cell, Fold, FoldId
 
 FORMAT = 1
+BUILD_STARTED = "_MIL_BUILD_STARTED"
 _SUFFIX = ".json.gz"
 
 
@@ -91,14 +93,19 @@ def read(path: Path) -> dict[str, Any]:
 
 
 class Store:
-    """A folder of results. One that is `repairable` skips damaged files, naming each."""
+    """A folder of results. One that is `repairable` skips damaged files, naming each.
 
-    def __init__(self, root: Path, *, repairable: bool = True) -> None:
-        self.root, self.repairable = root, repairable
+    Files written before the time `since` are passed over.
+    """
+
+    def __init__(self, root: Path, *, repairable: bool = True, since: float = -math.inf) -> None:
+        self.root, self.repairable, self.since = root, repairable, since
 
     def _read(self, path: Path) -> dict[str, Any] | None:
         try:
-            return read(path) if path.exists() else None
+            return (
+                read(path) if os.path.exists(path) and path.stat().st_mtime >= self.since else None
+            )
         except DamagedFileError as error:
             if not self.repairable:
                 raise
@@ -149,9 +156,14 @@ class Store:
         return None
 
 
-def user_store() -> Store:
-    """Where this user's runs go."""
-    return Store(cache_folder() / "results")
+def user_store(*, fresh: bool = False) -> Store:
+    """Where this user's runs go.
+
+    A `fresh` one reads nothing, but for what the build under way has computed: its notebooks
+    share many cells.
+    """
+    since = float(os.environ.get(BUILD_STARTED, math.inf)) if fresh else -math.inf
+    return Store(cache_folder() / "results", since=since)
 
 
 def reference_store() -> Store:

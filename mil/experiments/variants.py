@@ -1,6 +1,6 @@
 """Other readings of the two papers. They exist to be measured, so `mil` does not export them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from mil._packed import PackedBags
 from mil._parameters import check_grid
 from mil._search import PAPER_GRID, Search, Split, one_against_rest
 from mil.elm import ELMMILClassifier, _Activations
+from mil.ismil._milis import MILIS
 from mil.ismil._milpis import MILPIS
 
 # (instances, embedding)
@@ -90,6 +91,25 @@ class LoneInstanceSkipped(MILPIS):
 
     def _pair_rows(self, bags: PackedBags) -> np.ndarray:
         return np.where(bags.sizes[:, None] == 1, -1, super()._pair_rows(bags))
+
+
+class StandardisedMILIS(MILIS):
+    """MILIS on standardised features."""
+
+    def _learn(self, bags: PackedBags, codes: np.ndarray) -> None:
+        super()._learn(self._scale_instances(bags, "standard"), codes)
+
+
+class MILISOwnPrototypes(MILIS):
+    """Each inner fold uses only the prototypes of its own training bags."""
+
+    def _tune_embedding(
+        self,
+        squared: np.ndarray,
+        codes: np.ndarray,
+        columns: Callable[[np.ndarray, float], np.ndarray],
+    ) -> dict[str, Any]:
+        return super()._tune_embedding(squared, codes, lambda t, gamma: columns(t, gamma)[t])
 
 
 class SignedTargets(ELMMILClassifier):

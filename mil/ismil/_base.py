@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
 
 from mil._base import BagClassifier, ExplainMixin
 from mil._packed import BATCH_VALUES, PackedBags, Scaling, fit_scaling
 from mil._parameters import check_choice, check_count, check_grid, check_jobs, check_number
 from mil._resources import require_memory, thread_map
 from mil._search import one_against_rest
+from mil._wrapping import EstimatorHead, check_classifier, seeded_copy
 from mil.ismil._gaussian_svm import fit_gaussian_svm
-from mil.ismil._heads import EstimatorHead, Head
+from mil.ismil._heads import Head
 from mil.numerics.distances import Points, squared_distances_within, typical
 
 Grid = float | Sequence[float]
@@ -57,15 +57,7 @@ class InstanceSelection(ExplainMixin, BagClassifier):
         self._grid = {"C": check_grid("C", self.C), "gamma": check_grid("gamma", self.gamma)}
         check_count("max_prototypes", self.max_prototypes, optional=True)
         check_jobs("n_jobs", self.n_jobs)
-        if self.classifier is not None and not (
-            hasattr(self.classifier, "__sklearn_tags__")
-            and not isinstance(self.classifier, type)
-            and is_classifier(self.classifier)
-        ):
-            raise TypeError(
-                "classifier must be None or a scikit-learn classifier, such as LinearSVC(); "
-                f"got {self.classifier!r}."
-            )
+        check_classifier(self.classifier)
         self._class_weights = self._check_class_weight(y)
         self._learn(bags, y)
 
@@ -128,13 +120,7 @@ class InstanceSelection(ExplainMixin, BagClassifier):
         )
 
     def _fit_classifier(self, Z: np.ndarray, codes: np.ndarray) -> EstimatorHead:
-        """Fit a copy of the user's classifier, seeded by this model where it has no seed."""
-        estimator = clone(self.classifier)
-        for name, value in estimator.get_params().items():
-            if name.endswith("random_state") and value is None:
-                estimator.set_params(**{name: self._seed})
-            if name.endswith("decision_function_shape"):
-                estimator.set_params(**{name: "ovr"})
+        estimator = seeded_copy(self.classifier, self._seed)
         if self.class_weight is None:
             return EstimatorHead(estimator.fit(Z, codes))
         return EstimatorHead(estimator.fit(Z, codes, sample_weight=self._class_weights[codes]))

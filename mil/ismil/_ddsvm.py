@@ -35,9 +35,7 @@ class DDSVM(DistanceEmbedding):
 
     Parameters
     ----------
-    C, gamma : float or sequence of float, default=(2**-10, 2**-8, ..., 2**10)
-        The SVM's cost and kernel coefficient. Sequences are searched by two-fold
-        cross-validation on the training bags; ties go to the smallest C, then gamma.
+    C, gamma, embedding_scaling : see :class:`~mil.MILPIS`
     max_starts : int or None, default=200
         The most searches from each side of a binary problem. They start at random instances,
         spread evenly over that side's bags. None starts from every instance, as the paper does.
@@ -49,21 +47,9 @@ class DDSVM(DistanceEmbedding):
         A search ends when a round lowers its loss by less than this share.
     beta : float, default=0.05
         A maximum is dropped if it lies within this relative distance of a better one.
-    embedding_scaling : {"range", "standard", "median", None}, default="range"
-        How to scale the distances: each to [0, 1], each to zero mean and unit variance, or
-        all by the median distance between embedded bags. None is the method as printed.
-    class_weight : dict, "balanced" or None, default=None
-        Each class's weight, in the SVM's cost and in the search's score.
     max_prototypes : int or None, default=None
         Keep at most this many prototypes, drawn at random after pruning.
-    classifier : scikit-learn classifier or None, default=None
-        Fitted on the scaled embedding in place of the SVM; C and gamma are then unused.
-    n_jobs : int or None, default=None
-        Threads for selection, embedding and search, each with one BLAS thread. -1 is all cores.
-    verbose : bool, default=False
-        Show progress bars.
-    random_state : int, RandomState or None, default=None
-        Seeds the starts, the inner folds and the draw of prototypes.
+    class_weight, classifier, n_jobs, verbose, random_state : see :class:`~mil.MILPIS`
 
     Attributes
     ----------
@@ -86,8 +72,7 @@ class DDSVM(DistanceEmbedding):
     one-against-rest problems form one embedding. A `ConvergenceWarning` says that most
     searches were cut short by `max_iter`.
 
-    `explain` embeds each instance as a bag of its own, and returns the SVM's tangent plane at
-    the whole bag, evaluated there. With `classifier`, it returns that classifier's score.
+    `explain` follows the rule of MILPIS.
 
     Examples
     --------

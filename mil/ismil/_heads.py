@@ -1,7 +1,7 @@
 """The last step of an instance-selection method: a classifier of embedded bags."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -24,22 +24,6 @@ class LinearHead:
 
     def outputs(self, Z: np.ndarray) -> np.ndarray:
         return Z @ self.coef.T + self.intercept
-
-
-@dataclass
-class EstimatorHead:
-    """Any fitted scikit-learn classifier."""
-
-    estimator: Any
-
-    def outputs(self, Z: np.ndarray) -> np.ndarray:
-        if hasattr(self.estimator, "decision_function"):
-            return self.estimator.decision_function(Z).reshape(len(Z), -1)
-        if hasattr(self.estimator, "predict_proba"):
-            shares = self.estimator.predict_proba(Z)
-        else:
-            shares = 1.0 * (self.estimator.predict(Z)[:, None] == self.estimator.classes_)
-        return shares[:, 1:] - shares[:, :1] if shares.shape[1] == 2 else shares
 
 
 def count_right(decisions: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -28,6 +28,8 @@ class Options:
     key: str | None = None
     header: bool | None = None
     decimal: str | None = None
+    # For a second file that must match a first: the only features to read, in this order.
+    features: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         for column in self.columns:

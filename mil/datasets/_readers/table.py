@@ -73,12 +73,15 @@ def read_table(table: Table, options: Options) -> Dataset:
     if bag == label:
         raise ValueError(f"column {table.title(bag)} cannot be both bag and label.")
     members = Membership(table.columns[bag], table.place)
-    taken = left_out | table.spare | {bag, label, group}
-    free = [j for j in range(len(table.columns)) if j not in taken]
-    free = [j for j in free if not _is_bookkeeping(table, j, bag, members)]
-    if label is None:
-        label = _guess_label(table, bag, free, members, options.labelled)
-    features = [j for j in free if j != label]
+    if options.features:
+        features = [locate(name, table.names, len(table.columns)) for name in options.features]
+    else:
+        taken = left_out | table.spare | {bag, label, group}
+        free = [j for j in range(len(table.columns)) if j not in taken]
+        free = [j for j in free if not _is_bookkeeping(table, j, bag, members)]
+        if label is None:
+            label = _guess_label(table, bag, free, members, options.labelled)
+        features = [j for j in free if j != label]
     names = _feature_names(table, features)
     X, decimal = _matrix(table, features, members.order, options)
     if decimal == ",":

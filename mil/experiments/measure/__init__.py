@@ -24,12 +24,15 @@ MEASUREMENTS = {
 
 def measure(name: str) -> dict[str, Any]:
     """Make a measurement now, and keep it in the user's store."""
+    store = user_store(fresh=True)
+    if made_in_this_build := store.measurement(name):
+        return made_in_this_build
     module, function = MEASUREMENTS[name].split(".")
     print(f"Measuring {name}. Leave the machine otherwise idle.", file=sys.stderr)
     make = getattr(import_module(f"{__name__}.{module}"), function)
     with one_thread():
         content = {"value": make(), "provenance": [provenance()]}
-    user_store().put_measurement(name, content)
+    store.put_measurement(name, content)
     return content
 
 

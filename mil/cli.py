@@ -1,0 +1,127 @@
+"""The `mil-book` command."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mil.experiments import catalogue
+from mil.experiments.measure import MEASUREMENTS
+
+_jobs = click.option("--jobs", default=-1, help="Processes to use; the default is all cores.")
+_scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run folds on this Dask cluster.")
+
+
+class _Commands(click.Group):
+    """Shows the errors that a user can mend as one message, without a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except (ValueError, OSError, RuntimeError, MemoryError, ModuleNotFoundError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="mil-book")
+def main() -> None:
+    """Rerun and build the book that reproduces MILPIS and ELM-MIL."""
+
+
+@main.command(epilog=f"Experiments: {', '.join(catalogue.EXPERIMENTS)}.")
+@click.argument(
+    "experiments", nargs=-1, type=click.Choice(catalogue.EXPERIMENTS), metavar="[EXPERIMENT]..."
+)
+@click.option("--datasets", help="Only these data sets, comma-separated.")
+@click.option("--methods", help="Only these methods, comma-separated.")
+@click.option("--repeats", type=int, help="Repeats, in place of the papers'.")
+@click.option("--folds", type=int, help="Cross-validation folds, in place of ten.")
+@click.option("--seed", default=0, help="Seeds the splits and the models.")
+@click.option("--fresh", is_flag=True, help="Trust nothing stored.")
+@_jobs
+@_scheduler
+def run(experiments: tuple[str, ...], fresh: bool, **settings: Any) -> None:
+    """Compute experiments (by default, all), and print our results beside the papers'.
+
+    Each fold is stored as it finishes, so a run that is stopped resumes where it was.
+    """
+    from mil.experiments.chapter import check_settings
+    from mil.experiments.results import Results
+    from mil.experiments.runner import run_cells
+    from mil.experiments.views.scores import beside_paper
+
+    check_settings(settings)
+    workers = {name: settings.pop(name) for name in ("jobs", "scheduler")}
+    names = experiments or tuple(catalogue.EXPERIMENTS)
+    cells = catalogue.select(names, **settings)
+    done = run_cells(cells, "all" if fresh else "resume", **workers)
+    for name in names:
+        own = {(cell.row, cell.dataset) for cell in catalogue.EXPERIMENTS[name]()}
+        results = Results([cell for cell in cells if (cell.row, cell.dataset) in own], done)
+        if results.rows:
+            click.echo(f"\n{name}: {beside_paper(results)!r}")
+    click.echo(f"\n{done.computed:,} folds computed, {done.resumed:,} taken from earlier runs.")
+    if done.missing_data:
+        click.echo(
+            f"Not computed, and shown from the reference where it has them: "
+            f"{', '.join(done.missing_data)}. Run `mil-book fetch` to get the data."
+        )
+
+
+@main.command(epilog=f"Measurements: {', '.join(MEASUREMENTS)}.")
+@click.argument("names", nargs=-1, type=click.Choice(MEASUREMENTS), metavar="[MEASUREMENT]...")
+def measure(names: tuple[str, ...]) -> None:
+    """Rerun benchmarks and timings (by default, all) on an otherwise idle machine."""
+    import pandas as pd
+
+    from mil.experiments.measure import measure as make
+
+    for name in names or MEASUREMENTS:
+        try:
+            rows = pd.json_normalize(make(name)["value"])
+        except (FileNotFoundError, ModuleNotFoundError) as error:
+            if names:
+                raise
+            click.echo(f"\n{name}: skipped. {error}")
+        else:
+            click.echo(f"\n{name}\n{rows.to_string(index=False, float_format='{:.4g}'.format)}")
+
+
+@main.command()
+def fetch() -> None:
+    """Download Fox, Tiger and the LJ sets, and verify their checksums."""
+    from mil.datasets._files import fetch as fetch_files
+
+    for _, path in fetch_files():
+        click.echo(f"ok  {path}")
+
+
+@main.command()
+@click.argument("folder", default="_build", type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--recompute",
+    type=click.Choice(["check", "all", "none"]),
+    default="check",
+    help="Spot-check the reference results, compute everything anew, or only replot.",
+)
+@click.option("--no-execute", is_flag=True, help="Use the notebooks' stored outputs.")
+@_jobs
+def build(folder: Path, recompute: str, no_execute: bool, jobs: int) -> None:
+    """Run every notebook, and build the site in FOLDER."""
+    from mil.experiments import site
+
+    index = site.build(folder, {"recompute": recompute}, jobs=jobs, execute=not no_execute)
+    click.echo(f"The book is at {index}")
+
+
+@main.command()
+@_jobs
+@_scheduler
+def refresh(jobs: int, scheduler: str | None) -> None:
+    """In a checkout, update the reference results and then the notebooks' stored outputs."""
+    from mil.experiments import reference, site
+
+    reference.update_reference(jobs=jobs, scheduler=scheduler)
+    site.refresh_notebooks(jobs=jobs)

@@ -1,0 +1,134 @@
+"""What every notebook does first: check its parameters, and get its results."""
+
+import ast
+import difflib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+from mil._parameters import check_choice, check_count, check_jobs
+from mil.experiments import catalogue
+from mil.experiments.checking import MAX_SECONDS
+from mil.experiments.measure import measure, replay
+from mil.experiments.results import Results
+from mil.experiments.runner import Run, run_cells
+from mil.experiments.views.table import number, title
+
+_SELECTING = ("datasets", "methods", "repeats", "folds", "seed")
+
+
+def read_parameters(namespace: Mapping[str, Any]) -> dict[str, Any]:
+    """A notebook's parameters from its `globals()`, checked.
+
+    They are the annotated names of its cells so far. Papermill only warns of a name that the
+    notebook lacks, so the cell that it injects is searched for those.
+    """
+    declared: list[str] = []
+    injected: list[str] = []
+    for source in namespace.get("In", ()):
+        try:
+            statements = ast.parse(source).body
+        except SyntaxError:  # a slip earlier in an interactive session
+            continue
+        declared += [ast.unparse(s.target) for s in statements if isinstance(s, ast.AnnAssign)]
+        if source.startswith("# Parameters\n"):
+            injected += [ast.unparse(s.targets[0]) for s in statements if isinstance(s, ast.Assign)]
+    if not declared:
+        raise ValueError("No parameters were found. Run the notebook from its first cell.")
+    for name in (name for name in injected if name not in declared):
+        guess = "".join(f" Did you mean {g}?" for g in difflib.get_close_matches(name, declared, 1))
+        raise ValueError(
+            f"This notebook has no parameter {name!r}.{guess} It takes {', '.join(declared)}."
+        )
+    values = {name: namespace[name] for name in declared if name in namespace}
+    check_settings(values)
+    return values
+
+
+def check_settings(values: Mapping[str, Any]) -> None:
+    """Check the parameters that notebooks and the command line share."""
+    check_choice("recompute", values.get("recompute", "check"), ("check", "all", "none"))
+    check_count("repeats", values.get("repeats"), optional=True)
+    check_count("folds", values.get("folds"), 2, optional=True)
+    check_count("seed", values.get("seed", 0), 0)
+    if values.get("seed", 0) >= 2**32:
+        raise ValueError(f"seed must be below 2**32; got {values['seed']}.")
+    check_jobs("jobs", values.get("jobs"))
+    scheduler = values.get("scheduler")
+    if scheduler is not None and not (isinstance(scheduler, str) and ":" in scheduler):
+        raise ValueError(f"scheduler must be None or tcp://HOST:PORT; got {scheduler!r}.")
+
+
+class Chapter:
+    """A notebook's checked parameters, and the results that it shows.
+
+    `borrowed` experiments belong to other chapters, which do their rechecking.
+    """
+
+    def __init__(
+        self,
+        namespace: Mapping[str, Any],
+        experiments: Sequence[str] = (),
+        *,
+        borrowed: Sequence[str] = (),
+        measurements: Sequence[str] = (),
+    ) -> None:
+        self.parameters = values = read_parameters(namespace)
+        self.recompute = values.get("recompute", "check")
+        settings = {name: values[name] for name in _SELECTING if name in values}
+        self.cells = catalogue.select([*experiments, *borrowed], **settings)
+        self.measurements = measurements
+        own = {(c.row, c.dataset) for name in experiments for c in catalogue.EXPERIMENTS[name]()}
+        self._checked = [cell for cell in self.cells if (cell.row, cell.dataset) in own]
+
+    def run(self) -> Results:
+        """Get the results, and say what was computed, what was rechecked and what was not."""
+        from IPython.display import HTML, display
+
+        run = run_cells(
+            self.cells,
+            self.recompute,
+            jobs=self.parameters.get("jobs", 1),
+            scheduler=self.parameters.get("scheduler"),
+            checked=self._checked,
+        )
+        notes, measurements = self._report(run), {}
+        for name in self.measurements:
+            try:
+                measurements[name] = measure(name) if self.recompute == "all" else replay(name)
+            except (FileNotFoundError, ModuleNotFoundError) as error:
+                notes.append(f"The measurement {name} shows the reference. {error}")
+                measurements[name] = replay(name)
+        if self.measurements and self.recompute != "all":
+            names = " ".join(self.measurements)
+            notes.append(f"Measurements are replayed; to redo them, run: mil-book measure {names}")
+        display(HTML(f'<div class="mil-status">{escape(" ".join(notes))}</div>'))
+        return Results(self.cells, run, measurements)
+
+    def _report(self, run: Run) -> list[str]:
+        slow = Counter(cell.method for cell in run.unchecked)
+        absent = ", ".join(map(title, run.missing_data))
+        borrowed = self.recompute == "check" and len(self._checked) < len(self.cells)
+        notes = {
+            f"{run.replayed:,} folds come from the reference results.": run.replayed,
+            f"{run.checked:,} of them were computed again just now, and agree.": run.checked,
+            "None was rechecked.": run.replayed and self.recompute == "none",
+            "Cells from other chapters are rechecked there.": borrowed,
+            f"Not rechecked, as a fold takes over {MAX_SECONDS:.0f} s: "
+            + ", ".join(f"{count} of {method}'s cells" for method, count in slow.items())
+            + ".": slow,
+            f"{run.computed:,} folds were computed just now.": run.computed,
+            f"{run.resumed:,} folds come from your earlier runs.": run.resumed,
+            f"Not rechecked or computed, as the data are absent: {absent}. To get them, run: "
+            "mil-book fetch.": absent,
+        }
+        return [note for note, applies in notes.items() if applies]
+
+
+def glue(spec: str = ".1f", /, **values: Any) -> None:
+    """Hand values to the prose, so that no number in it is typed."""
+    from myst_nb import glue as glue_one
+
+    for name, value in values.items():
+        glue_one(name, value if isinstance(value, str) else number(value, spec), display=False)

@@ -1,0 +1,1 @@
+"""The ledger: each claim of the two papers, with the checks that decide its verdict."""

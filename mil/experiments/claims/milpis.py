@@ -1,0 +1,296 @@
+"""The claims of the MILPIS paper, in its order and in our words."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from mil.experiments import published
+from mil.experiments.catalogue import BASELINES, COREL, IMAGES, MUSK, NOISE_LEVELS, SELECTORS
+from mil.experiments.claims.rules import (
+    EXPONENT_MARGIN,
+    MARGIN,
+    MUCH,
+    NOISE_LOSS,
+    Check,
+    Claim,
+    beats,
+    faster,
+    level,
+    matches,
+    points,
+    times,
+)
+from mil.experiments.measure.complexity import PREDICTED
+from mil.experiments.protocols import NOISE_SET
+from mil.experiments.results import Results
+from mil.experiments.views.charts import noise_curve
+from mil.experiments.views.table import number, title
+from mil.experiments.views.timings import exponent
+
+RIVALS = SELECTORS[1:]
+SLOW = ("DD-SVM", "MILES", "MILIS")
+QUOTED = ("Diverse Density", "EM-DD", "MI-SVM", "mi-SVM")
+NOISE_LIMIT = published.value("MILPIS", NOISE_SET, measure="noise withstood")
+
+
+def _negative_prototypes(r: Results, row: str) -> list[Check]:
+    gain = r.gain(row, f"{row}, positive prototypes", *MUSK)
+    claimed = published.value("MILPIS", "musk", measure="gain from negative prototypes")
+    return [
+        points("a gain", gain, gain > 1e-9),
+        points("of at least half that", gain, gain >= claimed / 2),
+    ]
+
+
+def _exponents(r: Results, methods: tuple[str, ...]) -> list[Check]:
+    checks = []
+    for method in methods:
+        for axis, power in PREDICTED[method].items():
+            slope = exponent(r, method, axis)
+            holds = abs(slope - power) <= EXPONENT_MARGIN
+            checks.append(Check(f"{method} in {axis}", slope, holds, number(slope)))
+    return checks
+
+
+def _selects_fastest(r: Results, row: str) -> list[Check]:
+    def selection(method: str, name: str) -> float:
+        return r.seconds(method, name, phase="embed" if method == "MILES" else "select")
+
+    ratios = {
+        name: min(selection(rival, name) for rival in RIVALS) / selection(row, name)
+        for name in MUSK + IMAGES
+    }
+    return [
+        times(f"next best on {title(name)}", ratio, ratio > 1) for name, ratio in ratios.items()
+    ]
+
+
+def _lead_grows(r: Results, row: str) -> list[Check]:
+    checks = []
+    for rival in RIVALS:
+        small, large = (r.seconds(rival, name) / r.seconds(row, name) for name in MUSK)
+        checks.append(times(f"growth of the lead over {rival}", large / small, large > small))
+    return checks
+
+
+def noise_loss(r: Results, row: str) -> float:
+    """The most points that a row loses up to the noise level that the paper names."""
+    curve = noise_curve(r, row)
+    return float(curve[0] - curve[np.array(NOISE_LEVELS) <= NOISE_LIMIT].min())
+
+
+def noisy_mean(r: Results, row: str) -> float:
+    """A row's mean accuracy over all levels of noise but none."""
+    return float(noise_curve(r, row)[1:].mean())
+
+
+def _withstands(r: Results, *rows: str) -> list[Check]:
+    return [
+        points(row.split(",")[0], -noise_loss(r, row), noise_loss(r, row) <= NOISE_LOSS)
+        for row in rows
+    ]
+
+
+def _under_noise(r: Results, better: tuple[str, ...], worse: tuple[str, ...]) -> list[Check]:
+    gains = {(a, b): noisy_mean(r, a) - noisy_mean(r, b) for a in better for b in worse}
+    return [
+        points(f"{a.split(',')[0]} − {b.split(',')[0]}", g, g > 0) for (a, b), g in gains.items()
+    ]
+
+
+def _clean(r: Results, row: str) -> list[Check]:
+    gaps = {method: noise_curve(r, method)[0] - 100 for method in (row, *RIVALS)}
+    return [points(method.split(",")[0], gap, gap >= -MARGIN) for method, gap in gaps.items()]
+
+
+def _one_pair(r: Results, row: str) -> list[Check]:
+    gains = {
+        f"K = 1 − K = {k} on {title(name)}": r.gain(f"{row}, K = 1", f"{row}, K = {k}", name)
+        for name in ("musk1", "corel10")
+        for k in (2, 3)
+    }
+    return [points(what, gain, gain > 1e-9) for what, gain in gains.items()]
+
+
+def _pairs_cost(r: Results, row: str) -> list[Check]:
+    seconds = [r.seconds(f"{row}, K = {k}", "musk1") for k in (1, 2, 3)]
+    return [
+        times(f"K = {k + 1} ÷ K = {k}", b / a, b > a)
+        for k, (a, b) in enumerate(pairwise(seconds), 1)
+    ]
+
+
+CLAIMS = (
+    Claim(
+        "§3.2", "Negative prototypes add the stated points on MUSK.", "musk", _negative_prototypes
+    ),
+    Claim(
+        "§3.2",
+        "It works by keeping small clusters of target concepts.",
+        "milpis",
+        "The benchmark sets have no labels for instances.",
+    ),
+    Claim(
+        "Table 1",
+        "Its selection is linear in m and quadratic in n.",
+        "complexity",
+        lambda r, row: _exponents(r, ("MILPIS",)),
+    ),
+    Claim(
+        "Table 1",
+        "The rivals' selection grows as stated.",
+        "complexity",
+        lambda r, row: _exponents(r, RIVALS),
+    ),
+    Claim("§3.3", "It selects faster than every rival.", "complexity", _selects_fastest),
+    Claim(
+        "Table 2", "Its accuracy on MUSK.", "musk", lambda r, row: matches(r, [row], MUSK, "MILPIS")
+    ),
+    Claim(
+        "Table 2",
+        "The rivals' accuracy on MUSK.",
+        "musk",
+        lambda r, row: matches(r, RIVALS, MUSK, "MILPIS"),
+    ),
+    Claim(
+        "Table 2",
+        "The accuracy quoted for older methods.",
+        "baselines",
+        lambda r, row: matches(r, BASELINES, MUSK, "MILPIS"),
+    ),
+    Claim(
+        "§4.1.1",
+        "It outperforms all four rivals on each MUSK set.",
+        "musk",
+        lambda r, row: [c for name in MUSK for c in beats(r, row, RIVALS, name)],
+    ),
+    Claim(
+        "§4.1.1",
+        "It outperforms the older methods on MUSK, APR apart.",
+        "baselines",
+        lambda r, row: beats(r, row, QUOTED, *MUSK),
+    ),
+    Claim(
+        "§4.1.1",
+        "APR is the most accurate on MUSK.",
+        "baselines",
+        lambda r, row: beats(r, "APR", (row, *RIVALS, *QUOTED), *MUSK),
+    ),
+    Claim(
+        "Table 3", "The times in minutes.", "musk", "They belong to another program and machine."
+    ),
+    Claim(
+        "§4.1.2",
+        "It is slightly faster than MILD on MUSK.",
+        "musk",
+        lambda r, row: faster(r, row, ["MILD"], MUSK, 1, MUCH),
+    ),
+    Claim(
+        "§4.1.2",
+        "It and MILD are much faster than the rest on MUSK.",
+        "musk",
+        lambda r, row: faster(r, row, SLOW, MUSK, MUCH) + faster(r, "MILD", SLOW, MUSK, MUCH),
+    ),
+    Claim("§4.1.2", "Its lead in time is larger on MUSK2.", "musk", _lead_grows),
+    Claim(
+        "Table 4",
+        "Its accuracy on the image sets.",
+        "images",
+        lambda r, row: matches(r, [row], IMAGES, "MILPIS"),
+    ),
+    Claim(
+        "Table 4",
+        "The rivals' accuracy on the image sets.",
+        "images",
+        lambda r, row: matches(r, RIVALS, IMAGES, "MILPIS"),
+    ),
+    Claim(
+        "§4.2.1",
+        "It is as accurate as MILES on the image sets.",
+        "images",
+        lambda r, row: level(r, row, "MILES", *IMAGES),
+    ),
+    Claim(
+        "§4.2.1",
+        "It and MILES outperform the rest on the image sets.",
+        "images",
+        lambda r, row: [
+            c for a in (row, "MILES") for c in beats(r, a, ("DD-SVM", "MILD", "MILIS"), *IMAGES)
+        ],
+    ),
+    Claim(
+        "Figure 1",
+        "It is about as fast as MILD, and much faster than MILES.",
+        "images",
+        lambda r, row: (
+            faster(r, row, ["MILD"], IMAGES, 1 / MUCH, MUCH)
+            + faster(r, row, ["MILES"], IMAGES, MUCH)
+        ),
+    ),
+    Claim(
+        "§4.2.2",
+        "DD-SVM and MILIS are far slower even than MILES.",
+        "images",
+        lambda r, row: faster(r, "MILES", ("DD-SVM", "MILIS"), IMAGES, MUCH),
+    ),
+    Claim(
+        "Table 5",
+        "Its accuracy on COREL.",
+        "corel",
+        lambda r, row: matches(r, [row], COREL, "MILPIS"),
+    ),
+    Claim(
+        "Table 5",
+        "The rivals' accuracy on COREL.",
+        "corel",
+        lambda r, row: matches(r, RIVALS, COREL, "MILPIS"),
+    ),
+    Claim(
+        "§4.3.1",
+        "On COREL it is level with MILES and above MILIS.",
+        "corel",
+        lambda r, row: level(r, row, "MILES", *COREL) + beats(r, row, ["MILIS"], *COREL),
+    ),
+    Claim(
+        "§4.3.1",
+        "On COREL, DD-SVM and MILD are behind the other three.",
+        "corel",
+        lambda r, row: [
+            c for a in (row, "MILES", "MILIS") for c in beats(r, a, ("DD-SVM", "MILD"), *COREL)
+        ],
+    ),
+    Claim("Figure 2", "Without noise, all five are nearly perfect.", "noise", _clean),
+    Claim("Figure 2", "It is robust to label noise, up to the stated level.", "noise", _withstands),
+    Claim(
+        "Figure 2",
+        "So are MILD and MILES.",
+        "noise",
+        lambda r, row: _withstands(r, "MILD", "MILES"),
+    ),
+    Claim(
+        "Figure 2",
+        "Under noise, it and MILD outperform the rest.",
+        "noise",
+        lambda r, row: _under_noise(r, (row, "MILD"), SLOW),
+    ),
+    Claim(
+        "Figure 2",
+        "Under noise, it outperforms MILD.",
+        "noise",
+        lambda r, row: _under_noise(r, (row,), ("MILD",)),
+    ),
+    Claim(
+        "Figure 2",
+        "MILIS suffers more than it, MILD and MILES.",
+        "noise",
+        lambda r, row: _under_noise(r, (row, "MILD", "MILES"), ("MILIS",)),
+    ),
+    Claim(
+        "Figure 2",
+        "DD-SVM suffers most.",
+        "noise",
+        lambda r, row: _under_noise(r, (row, "MILES", "MILD", "MILIS"), ("DD-SVM",)),
+    ),
+    Claim("Figure 3", "One pair a bag is the most accurate.", "pairs", _one_pair),
+    Claim("§4.4", "More pairs take longer.", "pairs", _pairs_cost),
+)

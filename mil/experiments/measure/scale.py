@@ -1,0 +1,101 @@
+"""Time and peak memory on large generated data, each case in a process of its own."""
+
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
+
+from mil import MILPIS, ELMMILClassifier
+from mil.datasets import make_bags
+from mil.experiments.catalogue import CLASSIFIERS, REGRESSORS, estimator
+
+CORES = 2
+USUAL_BAGS, USUAL_SIZE, USUAL_FEATURES = 100, 8, 50
+_TEST_BAGS = 200
+_LINEAR = MILPIS(max_prototypes=500, classifier=LinearSVC(), n_jobs=CORES)
+# model, (bags, instances, features), the size of the first bag, and the targets in s and GB
+_CASES: dict[str, tuple[Any, tuple[int, int, int], int, float | None, float]] = {
+    "MILPIS": (MILPIS(n_jobs=CORES), (1200, 100, 100), 0, 30, 1),
+    "MILPIS, exact": (MILPIS(n_jobs=CORES), (10_000, 50, 128), 0, 600, 6),
+    "ELM-MIL": (ELMMILClassifier(), (100_000, 20, 64), 0, 300, 4),
+    "MILPIS, 500 prototypes, linear SVM": (_LINEAR, (100_000, 20, 64), 0, 300, 4),
+    "MILPIS, with one bag of 50,000": (MILPIS(), (100, 50, 512), 50_000, None, 1),
+}
+
+
+def _peak_gb() -> float:
+    if sys.platform == "linux":  # there, getrusage would include the parent process's peak
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
+
+
+def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def _warm(model: Any) -> None:
+    warnings.simplefilter("ignore")
+    if "random_state" in model.get_params():
+        model.set_params(random_state=0)
+    model.fit(*make_bags(12, bag_size=(3, 60), random_state=0))
+
+
+def _large_case(name: str) -> dict[str, Any]:
+    model, (m, n, d), giant, max_seconds, max_gb = _CASES[name]
+    _warm(model)
+    bags, y = make_bags(m + _TEST_BAGS, bag_size=n, n_features=d, witness_rate=0.1, random_state=0)
+    if giant:
+        bags[0], y[0] = np.random.default_rng(0).standard_normal((giant, d)), 0
+    with threadpool_limits(CORES):
+        start = time.perf_counter()
+        accuracy = model.fit(bags[:m], y[:m]).score(bags[m:], y[m:])
+        model.predict(bags[:1])
+        seconds = time.perf_counter() - start
+    return {
+        "case": name,
+        "shape": f"{m:,} × {n} × {d}",
+        "seconds": seconds,
+        "gb": _peak_gb(),
+        "accuracy": 100 * accuracy,
+        "max_seconds": max_seconds,
+        "max_gb": max_gb,
+    }
+
+
+def large() -> list[dict[str, Any]]:
+    """Fit and predict on two cores. Memory is the whole process's, with the data."""
+    return [_apart(_large_case, name) for name in _CASES]
+
+
+def _two_sizes(method: str, regression: bool) -> dict[str, Any]:
+    model = estimator(method, regression=regression)
+    row: dict[str, Any] = {"method": method + (", regression" if regression else "")}
+    with threadpool_limits(1):
+        _warm(model)
+        idle = _peak_gb()
+        for factor in (1, 10):
+            bags, y = make_bags(
+                factor * USUAL_BAGS, bag_size=USUAL_SIZE, n_features=USUAL_FEATURES, random_state=0
+            )
+            start = time.perf_counter()
+            model.fit(bags, y)
+            row[f"seconds_{factor}"] = time.perf_counter() - start
+            row[f"mb_{factor}"] = 1000 * (_peak_gb() - idle)
+    return row
+
+
+def tenfold() -> list[dict[str, Any]]:
+    """One fit of each method on one thread, and what it adds to the process's peak memory."""
+    methods = [(name, False) for name in CLASSIFIERS] + [(name, True) for name in REGRESSORS]
+    return [_apart(_two_sizes, *method) for method in methods]

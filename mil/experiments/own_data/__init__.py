@@ -1,0 +1,1 @@
+"""What `notebooks/your_data.ipynb` does with a reader's own bags."""

@@ -1,0 +1,124 @@
+"""Questions about a set of folds. A cell that was not asked for answers NaN."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import confusion_matrix, roc_auc_score
+
+from mil.experiments import statistics
+from mil.experiments.cells import Cell, Fold
+from mil.experiments.runner import Run
+
+
+def _mean(values: Any) -> float:
+    return float(np.mean(values)) if len(values) else np.nan
+
+
+class Results:
+    """Folds by row (a method and its variant) and data set, and measurements by name."""
+
+    def __init__(
+        self, cells: Sequence[Cell], run: Run, measurements: dict[str, Any] | None = None
+    ) -> None:
+        self.cells = {
+            (cell.row, cell.dataset): cell
+            for cell in cells
+            if len(run.folds[cell.key]) == len(cell.fold_ids)
+        }
+        self.rows = list(dict.fromkeys(row for row, _ in self.cells))
+        self.datasets = list(dict.fromkeys(dataset for _, dataset in self.cells))
+        self.measurements = measurements or {}
+        self._folds = run.folds
+
+    def measured(self, name: str) -> pd.DataFrame:
+        """A measurement's rows."""
+        return pd.DataFrame(self.measurements[name]["value"])
+
+    def folds(self, row: str, dataset: str) -> list[Fold]:
+        """A cell's folds, in order."""
+        cell = self.cells.get((row, dataset))
+        return [self._folds[cell.key][fold_id] for fold_id in cell.fold_ids] if cell else []
+
+    def _repeats(self, row: str, dataset: str) -> list[list[Fold]]:
+        repeats: dict[int, list[Fold]] = {}
+        for fold in self.folds(row, dataset):
+            repeats.setdefault(fold["repeat"], []).append(fold)
+        return list(repeats.values())
+
+    def scores(self, row: str, dataset: str) -> np.ndarray:
+        """Each fold's accuracy in per cent, or its mean squared error."""
+        return np.array([fold["score"] for fold in self.folds(row, dataset)])
+
+    def runs(self, row: str, dataset: str) -> np.ndarray:
+        """Each repeat's score over all its test bags."""
+        return np.array(
+            [
+                np.average([f["score"] for f in folds], weights=[len(f["test"]) for f in folds])
+                for folds in self._repeats(row, dataset)
+            ]
+        )
+
+    def mean(self, row: str, *datasets: str) -> float:
+        """The mean over repeats, and then over data sets."""
+        return _mean([_mean(self.runs(row, dataset)) for dataset in datasets])
+
+    def gain(self, row: str, over: str, *datasets: str) -> float:
+        """By how much one row's mean exceeds another's."""
+        return self.mean(row, *datasets) - self.mean(over, *datasets)
+
+    def half_width(self, row: str, dataset: str) -> float:
+        """Half the papers' kind of 95% interval, over repeats."""
+        return statistics.half_width(self.runs(row, dataset))
+
+    def overlap(self, dataset: str) -> float:
+        """Test bags for each training bag."""
+        folds = [cell.protocol.folds for cell in self.cells.values() if cell.dataset == dataset]
+        return 1 / max(folds[0] - 1, 1) if folds else np.nan
+
+    def corrected_half_width(self, row: str, dataset: str) -> float:
+        """Half a 95% interval that allows for the overlap of training sets."""
+        return statistics.half_width(self.scores(row, dataset), self.overlap(dataset))
+
+    def p_value(self, row: str, other: str, dataset: str) -> float:
+        """The corrected paired test of two rows, which saw the same splits."""
+        ours, theirs = self.scores(row, dataset), self.scores(other, dataset)
+        if len(ours) != len(theirs):
+            return np.nan
+        return statistics.paired_p(ours - theirs, self.overlap(dataset))
+
+    def _pooled(self, row: str, dataset: str, field: str) -> np.ndarray:
+        return np.array([value for fold in self.folds(row, dataset) for value in fold[field]])
+
+    def auc(self, row: str, dataset: str) -> float:
+        """The area under the ROC curve in per cent, fold by fold, as their scales differ."""
+        folds = [f for f in self.folds(row, dataset) if len(set(f["truth"])) == 2]
+        return 100 * _mean([roc_auc_score(fold["truth"], fold["decision"]) for fold in folds])
+
+    def majority(self, dataset: str) -> float:
+        """The accuracy of always guessing the largest class."""
+        for row, _ in filter(lambda key: key[1] == dataset, self.cells):
+            truth = self._pooled(row, dataset, "truth")
+            return float(100 * np.bincount(truth).max() / len(truth))
+        return np.nan
+
+    def recall(self, row: str, dataset: str, label: int) -> float:
+        """The per cent of one class's test bags that were recognised."""
+        predicted = self._pooled(row, dataset, "predicted")
+        return 100 * _mean(predicted[self._pooled(row, dataset, "truth") == label] == label)
+
+    def confusion(self, row: str, dataset: str) -> np.ndarray:
+        """Per cent of each true class (a row) given each predicted class (a column)."""
+        pair = (self._pooled(row, dataset, field) for field in ("truth", "predicted"))
+        return 100 * confusion_matrix(*pair, normalize="true")
+
+    def average(self, row: str, dataset: str, field: str) -> float:
+        """The folds' mean of "n_prototypes", "converged" or "seconds"."""
+        values = [fold[field] for fold in self.folds(row, dataset)]
+        return _mean([value["total"] for value in values] if field == "seconds" else values)
+
+    def seconds(self, row: str, *datasets: str, phase: str = "total") -> float:
+        """The time of one cross-validation on each set, summed, from the serial timing run."""
+        timed = {(t["row"], t["dataset"]): t for t in self.measurements["timing"]["value"]}
+        return sum(timed[row, dataset]["seconds"].get(phase, 0.0) for dataset in datasets)

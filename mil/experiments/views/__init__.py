@@ -1,0 +1,1 @@
+"""Tables and figures: what the notebooks show of results."""

@@ -1,0 +1,159 @@
+"""Tables of the measurements: benchmarks, witnesses and the ensemble's design."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from mil.experiments.catalogue import CLASSIFIERS, EXPERIMENTS
+from mil.experiments.measure.scale import USUAL_BAGS
+from mil.experiments.results import Results
+from mil.experiments.views.table import MISSING, Table, noted, number, significant, title
+
+
+def _times(ratio: float) -> str:
+    return f"{significant(ratio)}×"
+
+
+def machine(results: Results, name: str) -> str:
+    """The hardware of a measurement."""
+    origin = results.measurements[name]["provenance"][0]
+    return (
+        f"{origin['cores']} cores of an {origin['processor']} processor, with "
+        f"{origin['memory_gb']} GB of memory, under {origin['system']}"
+    )
+
+
+def versions(results: Results, name: str) -> Table:
+    """The software of a measurement."""
+    found = results.measurements[name]["provenance"][0]["versions"]
+    return Table("The software.", {package: {"Version": v} for package, v in found.items()})
+
+
+def plain_milpis(results: Results) -> Table:
+    """MILPIS against SciPy and `GridSearchCV`."""
+    body = {}
+    for name, fits in results.measured("plain-milpis").groupby("dataset", sort=False):
+        body[title(str(name))] = {
+            ("Seconds a fit", "plain"): significant(fits.plain_fit.mean()),
+            ("Seconds a fit", "mil"): significant(fits.fit.mean()),
+            ("Speed-up", "search"): _times(fits.plain_search.sum() / fits.search.sum()),
+            ("Speed-up", "whole fit"): _times(fits.plain_fit.sum() / fits.fit.sum()),
+            "Same cell": f"{fits.same_cell.sum()} of {len(fits)}",
+        }
+    return Table("MILPIS against the plain version, on one thread.", body, "Data set")
+
+
+def speed_up(results: Results, name: str, dataset: str | None = None) -> float:
+    """The peer's time over ours."""
+    rows = results.measured(name)
+    rows = rows if dataset is None else rows[rows.dataset == dataset]
+    return float(rows.peer.sum() / rows.ours.sum())
+
+
+def peers(results: Results) -> Table:
+    """The embeddings and the linear programmes against their peers."""
+    labels = {
+        "embedding": "MILPIS's embedding, against bare products",
+        "pymiles": "MILES's embedding, against pymiles",
+        "linprog": "MILES's search, against linprog: ",
+    }
+    body = {}
+    for name, label in labels.items():
+        for row in results.measurements[name]["value"]:
+            body[label + title(row.get("dataset", ""))] = {
+                ("Seconds", "peer"): significant(row["peer"]),
+                ("Seconds", "mil"): significant(row["ours"]),
+                "Speed-up": _times(row["peer"] / row["ours"]),
+                "Largest difference": number(row.get("difference", np.nan), ".0e"),
+            }
+    return Table("Three more comparisons, on one thread.", body, "Work")
+
+
+def large(results: Results) -> Table:
+    """Large problems against their targets."""
+
+    def against(value: float, target: float | None) -> Any:
+        return noted(significant(value), f"of {target}") if target else significant(value)
+
+    body = {
+        row["case"]: {
+            "Bags × instances × features": row["shape"],
+            "Seconds": against(row["seconds"], row["max_seconds"]),
+            "GB": against(row["gb"], row["max_gb"]),
+            "Accuracy, %": number(row["accuracy"]),
+        }
+        for row in results.measurements["large"]["value"]
+    }
+    return Table("Large generated problems on two cores, each beside its budget.", body, "Method")
+
+
+def tenfold(results: Results) -> Table:
+    """Each method at one and at ten times the usual size."""
+    body = {
+        row["method"]: {
+            (unit, f"{factor * USUAL_BAGS:,} bags"): show(row[f"{field}_{factor}"])
+            for unit, field, show in (
+                ("Seconds", "seconds", significant),
+                ("Added memory, MB", "mb", "{:,.0f}".format),
+            )
+            for factor in (1, 10)
+        }
+        for row in results.measurements["tenfold"]["value"]
+    }
+    return Table("One fit with the defaults, search included, on one thread.", body, "Method")
+
+
+def core_minutes(results: Results) -> dict[str, float]:
+    """The stored folds' times, summed by method; a cell that chapters share counts once."""
+    minutes: Counter[str] = Counter()
+    for cell in {cell.key: cell for cell in results.cells.values()}.values():
+        folds = results.folds(cell.row, cell.dataset)
+        minutes[cell.method] += sum(fold["seconds"]["total"] for fold in folds) / 60
+    return dict(minutes.most_common())
+
+
+def budget(results: Results) -> Table:
+    """Where the time of a full rerun goes."""
+    minutes = core_minutes(results)
+    total = sum(minutes.values())
+    body = {
+        method: {"Core-minutes": number(value), "Share, %": number(100 * value / total, ".0f")}
+        for method, value in (minutes | {"Total": total}).items()
+    }
+    return Table(f"The processor time of all {len(EXPERIMENTS)} experiments.", body, "Method")
+
+
+def witness_rate(results: Results, task: str, method: str) -> float:
+    """The per cent of rightly classified positive bags whose top instance is a witness."""
+    return float(results.measured("witnesses").set_index(["task", "method"]).hits[task, method])
+
+
+def witnesses(results: Results) -> Table:
+    """Accuracy and hit rate of each method that explains."""
+    body: dict[str, dict[Any, str]] = {}
+    for row in results.measurements["witnesses"]["value"]:
+        body.setdefault(row["method"], {}).update(
+            {
+                (row["task"], "accuracy"): number(row["accuracy"], ".0f"),
+                (row["task"], "hits"): MISSING
+                if row["hits"] is None
+                else number(row["hits"], ".0f"),
+            }
+        )
+    caption = "Test bags classified rightly, and hits among the positive ones of those, in %."
+    return Table(caption, {m: body[m] for m in CLASSIFIERS if m in body}, "Method")
+
+
+def designs(results: Results, kind: str) -> Table:
+    """The ensemble's candidates (kind "member") or designs (kind "design") on the design sets."""
+    table = results.measured("ensemble-design")
+    body = {
+        name: {("Accuracy", d): number(a) for d, a in zip(rows.dataset, rows.accuracy, strict=True)}
+        | {
+            ("Mean", "accuracy"): number(rows.accuracy.mean()),
+            ("Mean", "AUC"): number(rows.auc.mean()),
+        }
+        for name, rows in table[table.kind == kind].groupby("name", sort=False)
+    }
+    return Table("Two runs of 5-fold cross-validation, in %.", body, kind.title())

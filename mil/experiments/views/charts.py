@@ -1,0 +1,177 @@
+"""Figures of accuracy."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from mil import MILPIS
+from mil._search import PAPER_GRID
+from mil.datasets._benchmarks import COREL_CATEGORIES
+from mil.elm import HIDDEN_GRID
+from mil.experiments import published
+from mil.experiments.catalogue import AS_PRINTED, NOISE_LEVELS, SELECTORS
+from mil.experiments.protocols import NOISE_SET, prepare
+from mil.experiments.results import Results
+from mil.experiments.views.scores import Names, present
+from mil.experiments.views.style import (
+    GREY,
+    INK,
+    POSITIVE,
+    legend_below,
+    log_axis,
+    marks,
+    panels,
+    picture,
+)
+from mil.experiments.views.table import title
+from mil.numerics.distances import squared_distances_within
+
+
+@picture
+def intervals(
+    results: Results, rows: Names = None, datasets: Names = None, paper: str = ""
+) -> Figure:
+    """Our mean and interval for each row, with the published figure as a bar."""
+    rows, datasets = present(results, rows, datasets)
+    figure, axes = panels(1, len(datasets), 1.3 + 0.27 * len(rows), sharey=True)
+    for ax, name in zip(axes, datasets, strict=False):
+        for i, row in enumerate(rows):
+            ax.errorbar(
+                results.mean(row, name), i, xerr=results.half_width(row, name), **marks(row)
+            )
+            theirs = published.value(row, name, paper)
+            ax.plot(theirs, i, "|", color=INK, ms=13, mew=1.6, label="published", zorder=3)
+        ax.plot([], [], "o-", color=GREY, label="ours, with the 95% interval over repeats")
+        ax.set(title=title(name), xlabel="Accuracy, %")
+        ax.grid(axis="y")
+    axes[0].set_yticks(range(len(rows)), rows)
+    axes[0].set_ylim(len(rows) - 0.4, -0.6)
+    legend_below(figure, axes)
+    return figure
+
+
+@picture
+def blind_kernel(dataset: str) -> Figure:
+    """The distances between embedded bags, against the range that the grid's kernels can see."""
+    data = prepare(dataset)
+    model = MILPIS(C=1, gamma=1).fit(data.bags, data.y)
+    Z = model.transform(data.bags)
+    figure, (ax,) = panels(1, 1, 2.8)
+    ax.axvspan(1 / PAPER_GRID[-1], 1 / PAPER_GRID[0], color="#EEEEEE", label="1/γ across the grid")
+    for label, rows, look in (
+        ("scaled to [0, 1]", model._scale_embedding(Z), {"color": POSITIVE}),
+        ("as printed", Z, {"facecolor": "white", "edgecolor": POSITIVE, "hatch": "////"}),
+    ):
+        squared = squared_distances_within(rows)[np.triu_indices(len(Z), 1)]
+        ax.hist(squared, np.logspace(-3.5, 9, 76), histtype="stepfilled", label=label, **look)
+    log_axis(ax.xaxis)
+    ax.set_xticks([1e-3, 1, 1e3, 1e6, 1e9], ["0.001", "1", "1,000", "a million", "a billion"])
+    ax.set(xlabel="Squared distance between two embedded bags", ylabel="Pairs of bags")
+    legend_below(figure, [ax])
+    return figure
+
+
+@picture
+def confusion(results: Results, dataset: str, rows: Names = ("MILPIS",)) -> Figure:
+    """Confusion matrices over COREL's categories."""
+    rows, _ = present(results, rows, [dataset])
+    many = len(rows) > 1
+    figure, axes = panels(1 + many, 3 if many else 1, 5.6 if many or dataset == "corel10" else 7)
+    for ax in axes[len(rows) :]:
+        ax.set_axis_off()
+    for position, (ax, row) in enumerate(zip(axes, rows, strict=False)):
+        shares = results.confusion(row, dataset)
+        names, size = COREL_CATEGORIES[: len(shares)], 6.5 if many else 8
+        ax.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=10)
+        for i, j in np.argwhere(shares >= (10 if many else 3)):
+            ink = "white" if shares[i, j] > 40 else INK
+            text = "" if many and len(shares) > 10 else f"{shares[i, j]:.0f}"
+            ax.text(j, i, text, ha="center", va="center", color=ink, size=size)
+        ax.set_xticks(range(len(names)), names, rotation=90, size=size)
+        ax.set_yticks(range(len(names)), names if position % 3 == 0 else [], size=size)
+        ax.set_title(row)
+    figure.supxlabel("Predicted category", size=9.5)
+    figure.supylabel("True category", size=9.5)
+    return figure
+
+
+def noise_curve(results: Results, row: str) -> np.ndarray:
+    """A row's mean accuracy at each level of label noise."""
+    return np.array([results.mean(f"{row}, {level}%", NOISE_SET) for level in NOISE_LEVELS])
+
+
+@picture
+def noise(results: Results) -> Figure:
+    """Accuracy against the share of training labels that were flipped."""
+    figure, (ax,) = panels(1, 1, 4)
+    for row in (*SELECTORS, AS_PRINTED):
+        if np.isfinite(curve := noise_curve(results, row)).any():
+            ax.plot(NOISE_LEVELS, curve, label=row, lw=1.3, **marks(row))
+    ax.set(xlabel="Training labels flipped, %", ylabel="Accuracy on clean test bags, %")
+    ax.grid()
+    legend_below(figure, [ax])
+    return figure
+
+
+def _series(results: Results, lines: dict[str, dict[int, str]], xlabel: str) -> tuple[Figure, list]:
+    """One panel a data set; `lines` maps each line's name to its rows by position."""
+    rows = [row for line in lines.values() for row in line.values()]
+    datasets = present(results, rows, None)[1]
+    datasets = [name for name in datasets if any((row, name) in results.cells for row in rows)]
+    figure, axes = panels(1, len(datasets), 3.2)
+    for ax, name in zip(axes, datasets, strict=False):
+        for label, line in lines.items():
+            means = [results.mean(row, name) for row in line.values()]
+            widths = [results.half_width(row, name) for row in line.values()]
+            ax.errorbar(list(line), means, widths, capsize=3, label=label, **marks(label))
+        ax.set(title=title(name), xlabel=xlabel, ylabel="Accuracy, %", xticks=list(line))
+        ax.grid(axis="y")
+    return figure, list(zip(axes, datasets, strict=False))
+
+
+@picture
+def pairs(results: Results) -> Figure:
+    """Accuracy against the number of pairs taken from each bag."""
+    lines = {"MILPIS": {k: f"MILPIS, K = {k}" for k in (1, 2, 3)}}
+    return _series(results, lines, "Pairs from each bag, K")[0]
+
+
+@picture
+def nodes(results: Results) -> Figure:
+    """ELM-MIL's accuracy against its number of hidden nodes."""
+    lines = {"ELM-MIL": {n: f"ELM-MIL, {n} nodes" for n in HIDDEN_GRID}}
+    figure, drawn = _series(results, lines, "Hidden nodes")
+    for ax, name in drawn:
+        ax.axhline(published.value("ELM-MIL", name), color=INK, lw=1, label="the paper's Table 1")
+        log_axis(ax.xaxis)
+        ax.set_xticks(HIDDEN_GRID)
+    legend_below(figure, figure.axes)
+    return figure
+
+
+def against_published(results: Results) -> list[tuple[str, str, float, float]]:
+    """(method, data set, theirs, ours) for every published accuracy."""
+    figures = published.figures().query("measure == 'accuracy'")
+    distinct = figures.drop_duplicates(["method", "dataset", "value"]).itertuples()
+    return [(f.method, f.dataset, f.value, results.mean(f.method, f.dataset)) for f in distinct]
+
+
+@picture
+def ours_against_theirs(results: Results, margin: float) -> Figure:
+    """Every published accuracy against ours."""
+    figure, (ax,) = panels(1, 1, 5.4)
+    ends = np.array([45, 100])
+    ax.fill_between(
+        ends, ends - margin, ends + margin, color="#EEEEEE", label=f"within {margin:g} points"
+    )
+    ax.plot(ends, ends, color=GREY, lw=0.8)
+    points = against_published(results)
+    points += [
+        (AS_PRINTED, d, t, results.mean(AS_PRINTED, d)) for m, d, t, _ in points if m == "MILPIS"
+    ]
+    order = [*SELECTORS, AS_PRINTED, "ELM-MIL"]
+    for row, _, theirs, ours in sorted(points, key=lambda p: [*order, p[0]].index(p[0])):
+        look = marks(row) | {"linestyle": "", "markersize": 7, "zorder": 3 if row in order else 2}
+        ax.plot(theirs, ours, label=row if row in order else "quoted baselines", **look)
+    ax.set(xlabel="Published accuracy, %", ylabel="Our accuracy, %", xlim=(50, 95), ylim=(48, 95))
+    legend_below(figure, [ax], 5)
+    return figure

@@ -1,0 +1,111 @@
+"""Tables and pictures of data: the benchmark sets, molecules and digits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from mil.datasets import load
+from mil.datasets._benchmarks import COREL_CATEGORIES
+from mil.datasets._generators import binding_energy
+from mil.experiments.measure.witnesses import Sample
+from mil.experiments.views.style import (
+    GREY,
+    INK,
+    NEGATIVE,
+    POSITIVE,
+    colour,
+    log_axis,
+    panels,
+    picture,
+)
+from mil.experiments.views.table import Table, significant, title
+
+
+def summary(names: Sequence[str]) -> Table:
+    """The size and scale of some benchmark sets."""
+    body = {}
+    for name in names:
+        data = load(name)
+        assert data.y is not None
+        X, sizes, counts = np.vstack(data.bags), list(map(len, data.bags)), np.bincount(data.y)
+        varies = X.max(axis=0) > X.min(axis=0)
+        body[title(name)] = {
+            "Bags": f"{len(sizes):,}",
+            "Classes": f"{counts[1]} +, {counts[0]} −" if len(counts) == 2 else len(counts),
+            "Instances": f"{len(X):,}",
+            "Bag size": f"{min(sizes)} to {max(sizes):,}",
+            "Features": X.shape[1],
+            "Constant": np.count_nonzero(~varies),
+            "Typical s.d.": significant(float(np.median(X.std(axis=0)[varies]))),
+        }
+    return Table("The sets, with their constant features and a feature's spread.", body, "Data set")
+
+
+@picture
+def bag_sizes(names: Sequence[str]) -> Figure:
+    """How large the bags are."""
+    figure, axes = panels(1, len(names), 2.2, sharex=True)
+    for ax, name in zip(axes, names, strict=True):
+        ax.hist(list(map(len, load(name).bags)), 2.0 ** np.arange(12), color=GREY, ec="white")
+        log_axis(ax.xaxis)
+        ax.set(title=title(name), xlabel="Instances in a bag", xticks=[1, 10, 100, 1000])
+        ax.tick_params(labelsize=8)
+    axes[0].set_ylabel("Bags")
+    return figure
+
+
+@picture
+def corel_regions() -> Figure:
+    """The mean number of regions in each COREL category."""
+    sizes = np.reshape(list(map(len, load("corel20").bags)), (len(COREL_CATEGORIES), -1))
+    figure, (ax,) = panels(1, 1, 2.8)
+    ax.bar(COREL_CATEGORIES, sizes.mean(axis=1), color=GREY)
+    ax.tick_params(axis="x", rotation=90)
+    ax.set_ylabel("Regions an image")
+    return figure
+
+
+@picture
+def molecules(y: np.ndarray, predicted: np.ndarray) -> Figure:
+    """The Lennard-Jones curve of one feature, and a regressor's predictions."""
+    figure, (curve, fit) = panels(1, 2, 3.1)
+    extent = np.linspace(-3, 0.24, 300)
+    curve.plot(extent, binding_energy(extent, np.array(0.0), np.array(1.75)), color=INK)
+    curve.set(title="One feature", xlabel="Extent beyond the ideal, Å", ylabel="Binding strength")
+    fit.plot([0, 1], [0, 1], color=GREY, lw=0.8)
+    fit.plot(y, predicted, "P", color=colour("ELM-MIL"))
+    fit.set(title="Generated molecules", xlabel="True label", ylabel="Predicted label")
+    return figure
+
+
+@picture
+def digits(model: Any, sample: Sample, n_bags: int = 6) -> Figure:
+    """Bags of digit images, each image with its score and each bag's top image framed."""
+    bags, y = sample[0][:n_bags], sample[1]
+    figure, axes = panels(n_bags, len(bags[0]), 1.02 * n_bags)
+    rows = zip(
+        axes.reshape(n_bags, -1), bags, model.explain(bags), model.predict(bags), y, strict=False
+    )
+    for row, bag, scores, predicted, label in rows:
+        for j, (ax, image, score) in enumerate(zip(row, bag, scores, strict=True)):
+            ax.imshow(image.reshape(8, 8), cmap="gray_r")
+            ax.set(xticks=[], yticks=[])
+            top = j == scores.argmax()
+            ax.set_xlabel(
+                f"{score:+.1f}".replace("-", "−"),
+                size=8.5,
+                labelpad=2,
+                weight="bold" if top else None,
+            )
+            ax.spines[:].set(visible=top, color=POSITIVE if predicted else NEGATIVE, lw=2.5)
+        kinds = ("negative", "positive")
+        row[0].set_ylabel(
+            f"is {kinds[label]}\ncalled {kinds[predicted]}",
+            rotation=0,
+            ha="right",
+            va="center",
+            size=8.5,
+        )
+    return figure

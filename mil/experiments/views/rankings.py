@@ -1,0 +1,108 @@
+"""Which differences between methods are more than chance."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from mil.experiments import published, statistics
+from mil.experiments.catalogue import BINARY, CLASSIFIERS, COREL, SELECTORS
+from mil.experiments.results import Results
+from mil.experiments.views.scores import by_set
+from mil.experiments.views.style import INK, marks, panels, picture
+from mil.experiments.views.table import Markup, Table, noted, number, title, with_interval
+
+LEVEL = 0.05
+Pair = tuple[str, str]  # (rival, data set)
+
+
+def widths(results: Results, row: str) -> Table:
+    """The papers' kind of interval beside the corrected one."""
+    kinds = {"Over repeats": results.half_width, "Corrected": results.corrected_half_width}
+    sets = [name for name in BINARY + COREL if (row, name) in results.cells]
+    body = {
+        kind: {title(s): with_interval(results.mean(row, s), width(row, s)) for s in sets}
+        for kind, width in kinds.items()
+    }
+    return Table(f"{row}'s accuracy in %, with two kinds of 95% interval.", body, "Interval")
+
+
+def adjusted_p(results: Results, row: str, pairs: Sequence[Pair]) -> dict[Pair, float]:
+    """Corrected paired tests of one row against rivals, adjusted as one family."""
+    raw = {pair: results.p_value(row, *pair) for pair in pairs}
+    raw = {pair: p for pair, p in raw.items() if np.isfinite(p)}
+    return dict(zip(raw, statistics.holm(np.array(list(raw.values()))), strict=True))
+
+
+def compared(row: str) -> list[Pair]:
+    """The comparisons that a method's own paper prints."""
+    table = published.figures().query("measure == 'accuracy'")
+    table = table[table.source.str.startswith(row) & (table.method != row)]
+    table = table[table.method.isin(SELECTORS)] if row == "MILPIS" else table
+    return list(zip(table.method, table.dataset, strict=True))
+
+
+def survivors(results: Results, row: str) -> dict[str, int]:
+    """How the wins that a paper prints fare: in direction, and under the test."""
+    p = adjusted_p(results, row, compared(row))
+    gains = {
+        (rival, name): results.gain(row, rival, name)
+        for rival, name in p
+        if published.value(row, name, row) > published.value(rival, name, row)
+    }
+    return {
+        "printed": len(gains),
+        "same_way": sum(gain > 0 for gain in gains.values()),
+        "confirmed": sum(gain > 0 and p[pair] < LEVEL for pair, gain in gains.items()),
+        "reversed": sum(gain < 0 and p[pair] < LEVEL for pair, gain in gains.items()),
+    }
+
+
+def leads(results: Results, row: str, pairs: Sequence[Pair] | None = None) -> Table:
+    """One row's lead over each rival, with the adjusted p-value."""
+    p = adjusted_p(results, row, pairs or compared(row))
+
+    def lead(rival: str, name: str) -> Markup | str:
+        if (rival, name) not in p:
+            return number(np.nan)
+        value = p[rival, name]
+        cell = noted(
+            number(results.gain(row, rival, name), "+.1f"),
+            f"{value:.2f}" if value >= 0.01 else "<0.01",
+        )
+        return Markup(f"{cell.text}*", f"<b>{cell.html}</b>") if value < LEVEL else cell
+
+    caption = f"{row}'s lead in points, with the adjusted p-value; bold below {LEVEL}."
+    rivals, sets = ([*dict.fromkeys(pair[i] for pair in p)] for i in (0, 1))
+    return by_set(results, caption, lead, rivals, sets)
+
+
+def mean_ranks(results: Results) -> dict[str, float]:
+    """Each method's mean rank over the binary sets, best first."""
+    sets = [name for name in BINARY if name in results.datasets]
+    rows = [row for row in CLASSIFIERS if np.isfinite(results.mean(row, *sets))]
+    scores = np.array([[results.mean(row, name) for name in sets] for row in rows]).round(6)
+    ranks = statistics.mean_ranks(scores) if rows else []
+    return dict(sorted(zip(rows, ranks, strict=True), key=lambda item: item[1]))
+
+
+def critical_difference(results: Results) -> float:
+    """The gap in mean rank that Nemenyi's test needs."""
+    n_sets = sum(name in results.datasets for name in BINARY)
+    n_methods = len(mean_ranks(results))
+    return statistics.critical_difference(n_methods, n_sets) if n_methods > 1 else np.nan
+
+
+@picture
+def ranks(results: Results) -> Figure:
+    """Mean ranks, with the critical difference."""
+    found = mean_ranks(results)
+    figure, (ax,) = panels(1, 1, 1.2 + 0.23 * len(found))
+    for i, (row, rank) in enumerate(found.items()):
+        ax.plot(rank, i, **marks(row) | {"markersize": 8})
+    best = min(found.values(), default=1)
+    ax.axvspan(best, best + critical_difference(results), color="#EEEEEE", zorder=0)
+    ax.text(best + 0.15, len(found) - 1, "not shown to differ from the best", color=INK, size=8.5)
+    ax.set_yticks(range(len(found)), found)
+    ax.set(xlabel="Mean rank over the binary sets (1 is best)", ylim=(len(found) - 0.4, -0.6))
+    return figure

@@ -1,0 +1,169 @@
+"""Tables of accuracy and error."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mil.experiments import published
+from mil.experiments.catalogue import BINARY, MOLECULES
+from mil.experiments.results import Results
+from mil.experiments.views.table import (
+    MISSING,
+    Markup,
+    Table,
+    noted,
+    number,
+    significant,
+    title,
+    with_interval,
+)
+
+Names = Sequence[str] | None
+
+
+def present(results: Results, rows: Names, datasets: Names) -> tuple[list[str], list[str]]:
+    """Those of the rows and data sets that were computed; by default, all."""
+    sets = [name for name in datasets or results.datasets if name in results.datasets]
+    return [r for r in rows or results.rows if any((r, s) in results.cells for s in sets)], sets
+
+
+def _ours(results: Results, row: str, dataset: str) -> Markup | str:
+    spec = ".4f" if dataset in MOLECULES else ".1f"
+    return with_interval(results.mean(row, dataset), results.half_width(row, dataset), spec)
+
+
+def _theirs(row: str, dataset: str, paper: str) -> Markup | str:
+    figure = published.find(row.removesuffix(", as printed"), dataset, paper)
+    if figure is None:
+        return MISSING
+    if not np.isnan(figure.deviation):
+        return noted(number(figure.value), f"s.d. {figure.deviation}")
+    if not np.isnan(figure.low):
+        return noted(number(figure.value), f"{figure.low}–{figure.high}")
+    return number(figure.value)
+
+
+def beside_paper(
+    results: Results, rows: Names = None, datasets: Names = None, paper: str = ""
+) -> Table:
+    """Our mean and interval beside the published figure, where there is one."""
+    rows, datasets = present(results, rows, datasets)
+    quoted = [s for s in datasets if any(_theirs(row, s, paper) != MISSING for row in rows)]
+    body: dict[str, dict[Any, Any]] = {row: {} for row in rows}
+    for row in rows:
+        for name in datasets:
+            body[row][title(name), "ours"] = _ours(results, row, name)
+            if name in quoted:
+                body[row][title(name), "paper"] = _theirs(row, name, paper)
+    measure = "Mean squared error" if set(datasets) <= set(MOLECULES) else "Accuracy in %"
+    return Table(f"{measure}, with the 95% interval over repeats.", body, "Method")
+
+
+def by_set(
+    results: Results,
+    caption: str,
+    cell: Callable[[str, str], Any],
+    rows: Names = None,
+    datasets: Names = None,
+    mean: Callable[[str, list[str]], Any] | None = None,
+) -> Table:
+    """Any quantity, with one column a data set and, if `mean` is given, one for their mean."""
+    rows, datasets = present(results, rows, datasets)
+    body = {row: {title(name): cell(row, name) for name in datasets} for row in rows}
+    for row in rows if mean and len(datasets) > 1 else ():
+        body[row]["Mean"] = mean and mean(row, datasets)
+    return Table(caption, body, "Method")
+
+
+def accuracy(
+    results: Results, rows: Names = None, datasets: Names = None, paper: str = ""
+) -> Table:
+    """Our accuracies and their mean, under the figures for the method of `paper` if named."""
+    table = by_set(
+        results,
+        "Accuracy in %, with the 95% interval over repeats.",
+        lambda row, name: _ours(results, row, name),
+        rows,
+        datasets,
+        lambda row, names: number(results.mean(row, *names)),
+    )
+    if not paper:
+        return table
+    values = {title(s): published.value(paper, s) for s in present(results, rows, datasets)[1]}
+    values |= {"Mean": float(np.mean(list(values.values())))} if len(values) > 1 else {}
+    theirs = {f"{paper}, the paper's figures": {k: number(v) for k, v in values.items()}}
+    return Table(table.caption, theirs | dict(table.rows), "Method")
+
+
+def errors(results: Results) -> Table:
+    """Mean squared errors of the regressors."""
+    caption = "Mean squared error, with the 95% interval over repeats. Lower is better."
+    return by_set(results, caption, lambda row, name: _ours(results, row, name))
+
+
+def changes(results: Results, pairs: dict[str, str], datasets: Names = None) -> Table:
+    """For each row of `pairs`, its gain over the row that it maps to, with the corrected test."""
+
+    def change(row: str, name: str) -> Markup | str:
+        gain, p = results.gain(row, pairs[row], name), results.p_value(row, pairs[row], name)
+        text = number(gain, "+.1f")
+        return text if np.isnan(p) else noted(text, f"p = {p:.2f}" if p >= 0.01 else "p < 0.01")
+
+    return by_set(
+        results,
+        "Change in accuracy, in points, with the p-value of the corrected paired test.",
+        change,
+        list(pairs),
+        datasets,
+        lambda row, names: number(results.gain(row, pairs[row], *names), "+.1f"),
+    )
+
+
+def auc(results: Results, rows: Names = None) -> Table:
+    """The area under the ROC curve on the binary sets."""
+    return by_set(
+        results,
+        "Area under the ROC curve in %, averaged over folds.",
+        lambda row, name: number(results.auc(row, name)),
+        rows,
+        BINARY,
+        lambda row, names: number(np.mean([results.auc(row, name) for name in names])),
+    )
+
+
+def recalls(results: Results, rows: Names = None, datasets: Names = None) -> Table:
+    """How often each class is recognised."""
+    rows, datasets = present(results, rows, datasets)
+    body = {
+        row: {
+            (title(name), kind): number(results.recall(row, name, label), ".0f")
+            for name in datasets
+            for label, kind in ((1, "positive"), (0, "negative"))
+        }
+        for row in rows
+    }
+    return Table("Test bags of each class that were recognised, in %.", body, "Method")
+
+
+def cost(results: Results, rows: Names = None, datasets: Names = None) -> Table:
+    """Accuracy beside the number of prototypes and the time that the stored folds took."""
+    rows, datasets = present(results, rows, datasets)
+    body: dict[str, dict[Any, Any]] = {row: {} for row in rows}
+    for row, name in ((row, name) for row in rows for name in datasets):
+        body[row] |= {
+            (title(name), "accuracy, %"): _ours(results, row, name),
+            (title(name), "prototypes"): number(results.average(row, name, "n_prototypes"), ".0f"),
+            (title(name), "seconds"): significant(results.average(row, name, "seconds")),
+        }
+    return Table("Accuracy, and the mean prototypes and processor time of a fold.", body, "Method")
+
+
+def protocols(methods: Sequence[str]) -> Table:
+    """How each quoted figure was obtained, as far as is known."""
+    figures = published.figures().query("measure == 'accuracy' and dataset == 'musk1'")
+    body: dict[str, dict[str, str]] = {method: {} for method in methods}
+    for figure in figures[figures.method.isin(methods)].itertuples():
+        body[figure.method][figure.source] = figure.protocol
+    sources = list(figures.source.unique())
+    return Table("The protocol behind each quoted figure.", body, "Method", text=sources)

@@ -1,0 +1,104 @@
+"""The steps of MILPIS and of ELM-MIL, drawn on the two-dimensional example."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+
+from mil._checks import check_bags
+from mil.experiments.views.style import GREY, INK, panels, picture
+from mil.experiments.views.toy import LOOKS, Toy, finish, ring, shade
+
+
+@picture
+def embedding(toy: Toy, model: Any) -> Figure:
+    """How the first bag is measured against the prototypes, and the matrix of all bags."""
+    figure, (plane, matrix) = panels(1, 2, 3.3, width_ratios=(2, 3))
+    bag, Z = toy.bags[0], model.transform(toy.bags)
+    for prototype in model.prototypes_:
+        nearest = bag[np.linalg.norm(bag - prototype, axis=1).argmin()]
+        plane.plot(*np.c_[prototype, nearest], color=GREY, lw=0.7)
+    plane.plot(*model.prototypes_.T, "o", ms=5, mfc="white", mec=INK, label="prototype")
+    toy.draw(plane, "Bag 1 and the prototypes", [0], size=6)
+    image = matrix.imshow(
+        Z, cmap="cividis", extent=(0.5, Z.shape[1] + 0.5, len(Z) + 0.5, 0.5), aspect="auto"
+    )
+    matrix.axhline(toy.y.sum() + 0.5, color="white", lw=2)
+    matrix.set(title="The embedding", xlabel="Prototype", ylabel="Bag (positive ones above)")
+    figure.colorbar(image, label="Least distance").ax.set_xlabel(" ")
+    return finish(figure)
+
+
+@picture
+def search(model: Any) -> Figure:
+    """The inner cross-validation's score in each cell of the grid."""
+    figure, (ax,) = panels(1, 1, 3.8)
+    Cs, gammas = np.log2(list(model._search.grid.values()))
+    image = ax.pcolormesh(
+        gammas, Cs, model._search.scores, cmap="cividis", edgecolors="white", lw=0.5
+    )
+    ax.plot(np.log2(model.gamma_), np.log2(model.C_), "*", color=INK, ms=13, mec="white")
+    ax.set(xlabel="log₂ γ", ylabel="log₂ C", xticks=gammas, yticks=Cs)
+    figure.colorbar(image, label="Validation bags classified rightly")
+    return figure
+
+
+@picture
+def boundary(toy: Toy, model: Any) -> Figure:
+    """The SVM's boundary in a slice of the embedding, and what it means in the plane."""
+    figure, (space, plane) = panels(1, 2, 3.5)
+    Z = model._scale_embedding(model.transform(toy.bags))
+    pca = PCA(2).fit(Z)
+    flat = pca.transform(Z)
+    across, up = np.meshgrid(*np.linspace(flat.min(axis=0) - 0.4, flat.max(axis=0) + 0.4, 90).T)
+    shade(
+        space,
+        across,
+        up,
+        model._head.outputs(pca.inverse_transform(np.c_[across.ravel(), up.ravel()])),
+    )
+    for label, look in LOOKS.items():
+        space.plot(*flat[toy.y == label].T, linestyle="", ms=7, **look)
+    space.set(
+        title="Bags, in the embedding",
+        xlabel="First principal component",
+        ylabel="Second principal component",
+    )
+    toy.draw(plane, "Instances, in the plane")
+    toy.shade(plane, lambda points: model.explain([points])[0])
+    plane.set(xlabel="Feature 1", ylabel="Feature 2")
+    return finish(figure)
+
+
+@picture
+def hidden_nodes(toy: Toy, model: Any) -> Figure:
+    """The first few hidden nodes of a fitted ELM."""
+    figure, axes = panels(1, 4, 2.3)
+    for node, ax in enumerate(axes):
+        toy.draw(ax, f"Node {node + 1}", size=2.5)
+        toy.shade(ax, lambda X, node=node: model._layer(model._scaling(X))[:, node], 0.5)  # type: ignore[misc]
+    return finish(figure)
+
+
+@picture
+def winners(toy: Toy, model: Any, seeds: tuple[int, ...]) -> Figure:
+    """For each seed: the random network and its winners, then the network after each solve."""
+    figure, axes = panels(len(seeds), 3, 0.6 + 2.1 * len(seeds))
+    for seed, (random, first, last) in zip(seeds, axes.reshape(-1, 3), strict=True):
+        once = clone(model).set_params(n_passes=1, random_state=seed).fit(toy.bags, toy.y)
+        often = clone(once).set_params(n_passes=5).fit(toy.bags, toy.y)
+        bags = check_bags(toy.bags)
+        layer, weights = once._draw(bags, once.n_hidden_)
+
+        def output(X: np.ndarray, parts: tuple = (layer, once._scaling, weights)) -> np.ndarray:
+            return parts[0](parts[1](X)) @ parts[2]
+
+        toy.draw(random, f"Seed {seed}: random weights", size=3)
+        toy.shade(random, output, float(np.median(output(bags.stacked))))
+        ring(random, bags.stacked[bags.argmax(output(bags.stacked))], "winner")
+        for ax, fitted, name in ((first, once, "One pass"), (last, often, "Five passes")):
+            toy.draw(ax, name, size=3)
+            toy.shade(ax, lambda X, fitted=fitted: fitted.explain([X])[0])  # type: ignore[misc]
+    return finish(figure)
