@@ -1,0 +1,46 @@
+format: jb-book
+root: notebooks/index
+parts:
+  - caption: Start here
+    chapters:
+      - file: notebooks/primer
+      - file: notebooks/data
+  - caption: MILPIS
+    chapters:
+      - file: notebooks/milpis
+      - file: notebooks/rivals
+      - file: notebooks/complexity
+      - file: notebooks/musk
+      - file: notebooks/images
+      - file: notebooks/corel
+      - file: notebooks/noise
+      - file: notebooks/pairs
+      - file: notebooks/open_questions
+  - caption: ELM-MIL
+    chapters:
+      - file: notebooks/elm
+      - file: notebooks/elm_results
+      - file: notebooks/regression
+      - file: notebooks/baselines
+  - caption: Verdicts
+    chapters:
+      - file: notebooks/verdicts
+      - file: notebooks/statistics
+      - file: book/departures
+  - caption: Beyond the papers
+    chapters:
+      - file: notebooks/beyond
+      - file: notebooks/explain
+      - file: notebooks/your_data
+      - file: notebooks/speed
+  - caption: Manual
+    chapters:
+      - file: book/manual/quick-start
+      - file: book/manual/choosing
+      - file: book/manual/reading-data
+      - file: book/manual/rerunning
+      - file: book/manual/validating
+      - file: book/manual/adding-a-method
+      - file: book/manual/api
+      - file: notebooks/versions
+      - file: book/bibliography
