@@ -1,0 +1,190 @@
+"""Nothing is lost: not to a kill, a second run, a damaged file, a full disk or a dead worker."""
+
+import errno
+import gzip
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import mil
+from mil.experiments import catalogue, store
+from mil.experiments.cells import Cell, fit_fold
+from mil.experiments.runner import run_cells
+
+CELL = Cell("musk1", "MILPIS", mil.MILPIS(), repeats=1)
+SETTINGS = ["nodes", "--datasets", "musk1", "--repeats", "2", "--jobs", "1"]
+CELLS = catalogue.select(["nodes"], datasets="musk1", repeats=2)
+N_FOLDS = sum(len(cell.fold_ids) for cell in CELLS)
+
+
+def untimed(fold):
+    return {name: value for name, value in fold.items() if name != "seconds"}
+
+
+def outcome(run):
+    return {
+        (key, i): untimed(fold) for key, folds in run.folds.items() for i, fold in folds.items()
+    }
+
+
+@pytest.fixture(scope="module")
+def serial():
+    return {(c.key, i): untimed(fit_fold(c, i)[0]) for c in CELLS for i in reversed(c.fold_ids)}
+
+
+def start_run():
+    command = [sys.executable, "-c", "from mil.cli import main; main()", "run", *SETTINGS]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def stored(cache):
+    return {path: path.read_bytes() for path in cache.rglob("*.json.gz")}
+
+
+def test_a_killed_run_resumes_without_redoing_folds(cache, serial):
+    for n_files in (1, 30):
+        process = start_run()
+        while len(stored(cache)) < n_files and process.poll() is None:
+            time.sleep(0.002)
+        process.kill()
+        process.wait()
+    before = stored(cache)
+    assert 30 <= len(before) < N_FOLDS
+    run = run_cells(CELLS)
+    assert (run.resumed, run.computed) == (len(before), N_FOLDS - len(before))
+    assert before.items() <= stored(cache).items()
+    assert outcome(run) == serial
+
+
+def test_a_kill_in_mid_write_leaves_no_half_file(cache, monkeypatch):
+    def die(path, data):
+        with path.open("wb") as file:
+            file.write(data[:20])
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "write_bytes", die)
+        run_cells([CELL])
+    assert not stored(cache)
+    assert run_cells([CELL]).computed == 10
+
+
+def test_two_runs_share_a_store(cache, serial):
+    assert [process.wait() for process in [start_run(), start_run()]] == [0, 0]
+    run = run_cells(CELLS)
+    assert (run.computed, outcome(run)) == (0, serial)
+
+
+def test_local_workers_change_nothing(cache, serial, monkeypatch):
+    monkeypatch.setattr("mil.experiments.runner._SERIAL_SECONDS", 0)
+    assert outcome(run_cells(CELLS, jobs=2)) == serial
+
+
+def edited(data):
+    document = json.loads(gzip.decompress(data))
+    document["content"]["folds"][0]["score"] += 1
+    return gzip.compress(json.dumps(document).encode())
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        edited,
+        lambda data: data[:-9],
+        lambda data: b"",
+        lambda data: gzip.compress(b"[]"),
+        bytes.upper,
+    ],
+)
+def test_a_damaged_file_is_named_and_recomputed(cache, damage):
+    expected = outcome(run_cells([CELL]))
+    path = min(stored(cache))
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.warns(UserWarning, match=f"{path.name} is damaged"):
+        run = run_cells([CELL])
+    assert (run.computed, outcome(run)) == (1, expected)
+    assert run_cells([CELL]).computed == 0
+
+
+def test_an_edited_reference_is_an_error(tmp_path):
+    copy = store.Store(tmp_path, repairable=False)
+    copy.path(CELL.key).parent.mkdir()
+    copy.path(CELL.key).write_bytes(edited(store.reference_store().path(CELL.key).read_bytes()))
+    with pytest.raises(store.DamagedFileError, match="checksum"):
+        copy.folds(CELL)
+
+
+def test_a_full_rebuild_trusts_only_its_own_folds(cache, monkeypatch):
+    run_cells([CELL])
+    for path in stored(cache):
+        os.utime(path, (0, 0))
+    monkeypatch.setenv(store.BUILD_STARTED, str(time.time() - 60))
+    assert [run_cells([CELL], "all").computed for _ in range(2)] == [10, 0]
+
+
+def test_a_newer_format_is_left_alone(cache):
+    run_cells([CELL])
+    min(stored(cache)).write_bytes(gzip.compress(b'{"format": 2}'))
+    before = stored(cache)
+    with pytest.raises(store.StoreError, match="newer mil-book"):
+        run_cells([CELL])
+    assert stored(cache) == before
+
+
+@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS, errno.EACCES])
+def test_a_full_or_read_only_disk_harms_nothing(cache, monkeypatch, code):
+    def fail(path, data):
+        with path.open("wb") as file:
+            file.write(data[:20])
+        raise OSError(code, os.strerror(code))
+
+    run_cells([CELL])
+    before = stored(cache)
+    monkeypatch.setattr(Path, "write_bytes", fail)
+    with pytest.raises(store.StoreError, match=f"{os.strerror(code)}.*MIL_CACHE"):
+        run_cells([CELL], "all")
+    assert {path: path.read_bytes() for path in cache.rglob("*") if path.is_file()} == before
+    assert run_cells([CELL]).resumed == 10
+
+
+def test_a_cluster_gives_the_serial_results_though_a_worker_dies(cache, serial, monkeypatch):
+    from distributed import Client, LocalCluster
+
+    def forbid_loading():
+        from mil.experiments import cells
+
+        cells.prepare = None  # the data must come from the client
+        return os.getpid()
+
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):  # fmt: skip
+        pids = list(client.run(forbid_loading).values())
+        sent, scatter = [], Client.scatter
+        monkeypatch.setattr(
+            Client, "scatter", lambda c, data, **k: sent.append(data) or scatter(c, data, **k)
+        )
+        put, arrived = store.Store.put_fold, []
+
+        def put_and_kill(self, *arguments):
+            put(self, *arguments)
+            arrived.append(len(stored(cache)))
+            if len(arrived) == 20:
+                os.kill(pids[0], signal.SIGKILL)
+
+        monkeypatch.setattr(store.Store, "put_fold", put_and_kill)
+        run = run_cells(CELLS, scheduler=cluster.scheduler_address)
+        assert pids[0] not in client.run(os.getpid).values()
+    assert outcome(run) == serial
+    assert arrived == list(range(1, N_FOLDS + 1))
+    assert len(sent) == 1
