@@ -81,7 +81,7 @@ class _ELMMIL(ExplainMixin):
         a, b, output_weights = draws[:, 2:], draws[:, 1], draws[:, 0]
         first = bags.rows(np.array([0]))
         varies = np.any([(batch.stacked != first).any(axis=0) for _, batch in bags.batches()], 0)
-        n_varying = max(np.count_nonzero(varies), 1)
+        n_varying = max(int(np.count_nonzero(varies)), 1)
         if self.activation == "gaussian":
             a, b = a * (self.weight_range or 1), np.abs(b) / n_varying
         else:

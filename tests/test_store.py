@@ -2,6 +2,7 @@
 
 import errno
 import gzip
+import hashlib
 import json
 import os
 import signal
@@ -126,6 +127,18 @@ def test_a_full_rebuild_trusts_only_its_own_folds(cache, monkeypatch):
         os.utime(path, (0, 0))
     monkeypatch.setenv(store.BUILD_STARTED, str(time.time() - 60))
     assert [run_cells([CELL], "all").computed for _ in range(2)] == [10, 0]
+
+
+def test_a_store_of_format_1_opens(cache):
+    """Users keep these files, so neither the key nor the layout may drift."""
+    fold = {"repeat": 0, "fold": 3, "test": [5], "decision": [0.5], "score": 100.0}
+    content = {"cell": CELL.identity, "provenance": [{}], "folds": [fold]}
+    digest = hashlib.sha256(json.dumps(content, separators=(",", ":")).encode()).hexdigest()
+    path = cache / "results/musk1/MILPIS-ae15d8bf89a2a498/0-3.json.gz"
+    path.parent.mkdir(parents=True)
+    document = {"format": 1, "sha256": digest, "content": content}
+    path.write_bytes(gzip.compress(json.dumps(document).encode()))
+    assert store.user_store().folds(CELL) == {(0, 3): fold}
 
 
 def test_a_newer_format_is_left_alone(cache):

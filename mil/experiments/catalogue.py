@@ -44,6 +44,8 @@ REGRESSORS = {
 SELECTORS = tuple(CLASSIFIERS)[:5]
 BASELINES = tuple(CLASSIFIERS)[6:14]
 AS_PRINTED = "MILPIS, as printed"
+# The mean accuracy on the binary sets that the ensemble was meant to reach, set beforehand.
+ENSEMBLE_AIM = 83.0
 
 
 def estimator(method: str, *, regression: bool = False, **parameters: Any) -> Any:
@@ -84,7 +86,7 @@ def _comparison(datasets: Sequence[str]) -> list[Cell]:
 
 
 def _musk() -> list[Cell]:
-    only = {"prototypes_from": "positive"}
+    only: dict[str, Any] = {"prototypes_from": "positive"}
     return [
         *_comparison(MUSK),
         *_row(MUSK, "MILPIS", "positive prototypes", mil.MILPIS(**only)),
@@ -151,13 +153,16 @@ def _gaps() -> list[Cell]:
     """Other readings of the rivals, where ours lies far from the paper's figure."""
     return [
         *_row(["musk2"], "MILIS"),
-        *_row(["musk2"], "MILIS", "no swaps", max_iter=0),
         *_row(["musk2"], "MILIS", "standardised features", variants.StandardisedMILIS()),
         *_row(["musk2"], "MILIS", "inner folds' own prototypes", variants.MILISOwnPrototypes()),
         *_row(IMAGES, "MILD"),
         *_row(IMAGES, "MILD", "unscaled embedding", embedding_scaling=None),
         *_row(IMAGES, "MILD", "standardised features", instance_scaling="standard"),
         *_row(IMAGES, "MILD", "features in [0, 1]", instance_scaling="range"),
+        *_rows(COREL, ("MILD", "DD-SVM")),
+        *_rows(COREL, ("MILD", "DD-SVM"), variant="unscaled embedding", embedding_scaling=None),
+        *_row(COREL, "MILD", "one model a class", variants.OneModelAClass("MILD")),
+        *_row(COREL, "DD-SVM", "one model a class", variants.OneModelAClass("DD-SVM")),
     ]
 
 

@@ -7,9 +7,13 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
-from mil.experiments import statistics
+from mil.experiments import published, statistics
+from mil.experiments.catalogue import EXPERIMENTS, NOISE_LEVELS
 from mil.experiments.cells import Cell, Fold
+from mil.experiments.protocols import NOISE_SET
 from mil.experiments.runner import Run
+
+NOISE_LIMIT = published.value("MILPIS", NOISE_SET, measure="noise withstood")
 
 
 def _mean(values: Any) -> float:
@@ -31,6 +35,11 @@ class Results:
         self.datasets = list(dict.fromkeys(dataset for _, dataset in self.cells))
         self.measurements = measurements or {}
         self._folds = run.folds
+
+    def rows_of(self, experiment: str, method: str | None = None) -> list[str]:
+        """The rows that an experiment declares, or only one method's."""
+        cells = EXPERIMENTS[experiment]()
+        return list(dict.fromkeys(cell.row for cell in cells if method in (None, cell.method)))
 
     def measured(self, name: str) -> pd.DataFrame:
         """A measurement's rows."""
@@ -68,6 +77,11 @@ class Results:
         """By how much one row's mean exceeds another's."""
         return self.mean(row, *datasets) - self.mean(over, *datasets)
 
+    def gap(self, method: str, *datasets: str) -> float:
+        """By how much our mean exceeds the published one."""
+        theirs = [published.value(method.split(",")[0], dataset) for dataset in datasets]
+        return self.mean(method, *datasets) - _mean(theirs)
+
     def half_width(self, row: str, dataset: str) -> float:
         """Half the papers' kind of 95% interval, over repeats."""
         return statistics.half_width(self.runs(row, dataset))
@@ -103,20 +117,32 @@ class Results:
             return float(100 * np.bincount(truth).max() / len(truth))
         return np.nan
 
-    def recall(self, row: str, dataset: str, label: int) -> float:
-        """The per cent of one class's test bags that were recognised."""
-        predicted = self._pooled(row, dataset, "predicted")
-        return 100 * _mean(predicted[self._pooled(row, dataset, "truth") == label] == label)
-
     def confusion(self, row: str, dataset: str) -> np.ndarray:
         """Per cent of each true class (a row) given each predicted class (a column)."""
         pair = (self._pooled(row, dataset, field) for field in ("truth", "predicted"))
         return 100 * confusion_matrix(*pair, normalize="true")
 
-    def average(self, row: str, dataset: str, field: str) -> float:
-        """The folds' mean of "n_prototypes", "converged" or "seconds"."""
-        values = [fold[field] for fold in self.folds(row, dataset)]
-        return _mean([value["total"] for value in values] if field == "seconds" else values)
+    def n_prototypes(self, row: str, dataset: str) -> float:
+        """The mean number of prototypes in a fold."""
+        return _mean([fold["n_prototypes"] for fold in self.folds(row, dataset)])
+
+    def fold_seconds(self, row: str, dataset: str) -> float:
+        """The median time of a fold: a process's first one also loads the compiled code."""
+        seconds = [fold["seconds"]["total"] for fold in self.folds(row, dataset)]
+        return float(np.median(seconds)) if seconds else np.nan
+
+    def noise_curve(self, row: str) -> np.ndarray:
+        """A row's mean accuracy at each level of label noise."""
+        return np.array([self.mean(f"{row}, {level}%", NOISE_SET) for level in NOISE_LEVELS])
+
+    def noisy_mean(self, row: str) -> float:
+        """Its mean over all levels but none."""
+        return float(self.noise_curve(row)[1:].mean())
+
+    def noise_loss(self, row: str) -> float:
+        """The most points that it loses up to the level that the MILPIS paper names."""
+        curve = self.noise_curve(row)
+        return float(curve[0] - curve[np.array(NOISE_LEVELS) <= NOISE_LIMIT].min())
 
     def seconds(self, row: str, *datasets: str, phase: str = "total") -> float:
         """The time of one cross-validation on each set, summed, from the serial timing run."""

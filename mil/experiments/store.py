@@ -132,7 +132,8 @@ class Store:
 
     def put_cell(self, cell: Cell, documents: Iterable[dict[str, Any]]) -> None:
         """Store a cell's documents as one file."""
-        origins, folds = {}, {}
+        origins: dict[bytes, Any] = {}
+        folds: dict[FoldId, Fold] = {}
         for document in documents:
             origins |= {_encode(origin): origin for origin in document["provenance"]}
             folds |= {(fold["repeat"], fold["fold"]): fold for fold in document["folds"]}

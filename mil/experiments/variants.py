@@ -11,6 +11,8 @@ from mil._packed import PackedBags
 from mil._parameters import check_grid
 from mil._search import PAPER_GRID, Search, Split, one_against_rest
 from mil.elm import ELMMILClassifier, _Activations
+from mil.ismil._ddsvm import DDSVM
+from mil.ismil._mild import MILD
 from mil.ismil._milis import MILIS
 from mil.ismil._milpis import MILPIS
 
@@ -110,6 +112,23 @@ class MILISOwnPrototypes(MILIS):
         columns: Callable[[np.ndarray, float], np.ndarray],
     ) -> dict[str, Any]:
         return super()._tune_embedding(squared, codes, lambda t, gamma: columns(t, gamma)[t])
+
+
+class OneModelAClass(BagClassifier):
+    """A whole binary MILD or DD-SVM for each class, with its own prototypes and search."""
+
+    _convex = False
+
+    def __init__(self, method: str = "MILD", random_state: int = 0) -> None:
+        self.method = method
+        self.random_state = random_state
+
+    def _fit(self, bags: PackedBags, y: np.ndarray) -> None:
+        kind = {"MILD": MILD, "DD-SVM": DDSVM}[self.method]
+        self._models = [kind(random_state=self._seed).fit(bags, s) for s in one_against_rest(y)]
+
+    def _outputs(self, bags: PackedBags) -> np.ndarray:
+        return np.column_stack([model.decision_function(bags) for model in self._models])
 
 
 class SignedTargets(ELMMILClassifier):

@@ -2,10 +2,8 @@
 
 from itertools import pairwise
 
-import numpy as np
-
 from mil.experiments import published
-from mil.experiments.catalogue import BASELINES, COREL, IMAGES, MUSK, NOISE_LEVELS, SELECTORS
+from mil.experiments.catalogue import BASELINES, COREL, IMAGES, MUSK, SELECTORS
 from mil.experiments.claims.rules import (
     EXPONENT_MARGIN,
     MARGIN,
@@ -21,16 +19,13 @@ from mil.experiments.claims.rules import (
     times,
 )
 from mil.experiments.measure.complexity import PREDICTED
-from mil.experiments.protocols import NOISE_SET
 from mil.experiments.results import Results
-from mil.experiments.views.charts import noise_curve
 from mil.experiments.views.table import number, title
 from mil.experiments.views.timings import exponent
 
 RIVALS = SELECTORS[1:]
 SLOW = ("DD-SVM", "MILES", "MILIS")
 QUOTED = ("Diverse Density", "EM-DD", "MI-SVM", "mi-SVM")
-NOISE_LIMIT = published.value("MILPIS", NOISE_SET, measure="noise withstood")
 
 
 def _negative_prototypes(r: Results, row: str) -> list[Check]:
@@ -73,33 +68,22 @@ def _lead_grows(r: Results, row: str) -> list[Check]:
     return checks
 
 
-def noise_loss(r: Results, row: str) -> float:
-    """The most points that a row loses up to the noise level that the paper names."""
-    curve = noise_curve(r, row)
-    return float(curve[0] - curve[np.array(NOISE_LEVELS) <= NOISE_LIMIT].min())
-
-
-def noisy_mean(r: Results, row: str) -> float:
-    """A row's mean accuracy over all levels of noise but none."""
-    return float(noise_curve(r, row)[1:].mean())
-
-
 def _withstands(r: Results, *rows: str) -> list[Check]:
     return [
-        points(row.split(",")[0], -noise_loss(r, row), noise_loss(r, row) <= NOISE_LOSS)
+        points(row.split(",")[0], -r.noise_loss(row), r.noise_loss(row) <= NOISE_LOSS + 1e-9)
         for row in rows
     ]
 
 
 def _under_noise(r: Results, better: tuple[str, ...], worse: tuple[str, ...]) -> list[Check]:
-    gains = {(a, b): noisy_mean(r, a) - noisy_mean(r, b) for a in better for b in worse}
+    gains = {(a, b): r.noisy_mean(a) - r.noisy_mean(b) for a in better for b in worse}
     return [
         points(f"{a.split(',')[0]} − {b.split(',')[0]}", g, g > 0) for (a, b), g in gains.items()
     ]
 
 
 def _clean(r: Results, row: str) -> list[Check]:
-    gaps = {method: noise_curve(r, method)[0] - 100 for method in (row, *RIVALS)}
+    gaps = {method: r.noise_curve(method)[0] - 100 for method in (row, *RIVALS)}
     return [points(method.split(",")[0], gap, gap >= -MARGIN) for method, gap in gaps.items()]
 
 

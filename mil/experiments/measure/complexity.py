@@ -25,7 +25,7 @@ _USUAL = {"m": (50, 20), "n": (40, 25)}
 
 def _seconds(method: str, m: int, n: int) -> dict[str, float]:
     bags, y = make_bags(m, bag_size=n, n_features=N_FEATURES, random_state=0)
-    uncapped = {"max_starts": None} if method == "DD-SVM" else {}
+    uncapped: dict[str, Any] = {"max_starts": None} if method == "DD-SVM" else {}
     model = estimator(method, C=2.0**-10, gamma=1.0, random_state=0, **uncapped)
     trials = [dict(model.fit(bags, y)._seconds) for _ in range(1 if uncapped else 3)]
     # As in the paper, MILES's selection is its distances, without the linear programme.

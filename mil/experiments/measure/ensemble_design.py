@@ -50,7 +50,8 @@ def _data_sets() -> Iterator[tuple[str, list[np.ndarray], np.ndarray]]:
             members = [rows[rows[:, 1] == bag] for bag in np.unique(rows[:, 1])]
             yield name, [m[:, 2:] for m in members], np.array([int(m[:, 0].max()) for m in members])
     for name, settings in _GENERATED.items():
-        yield name, *make_bags(150, random_state=0, **settings)
+        bags, y = make_bags(150, random_state=0, **settings)
+        yield name, bags, y
 
 
 def compare() -> list[dict[str, Any]]:

@@ -54,7 +54,9 @@ def hit_rates() -> list[dict[str, Any]]:
     rows = []
     for task, draw in (("Planted concept", planted_bags), ("Digits", digit_bags)):
         for method in CLASSIFIERS:
-            model, right, found = estimator(method), [], []
+            model = estimator(method)
+            right: list[bool] = []
+            found: list[float] = []
             if not hasattr(model, "explain"):
                 continue
             for seed in range(N_DRAWS):

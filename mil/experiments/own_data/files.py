@@ -19,13 +19,13 @@ _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 def read_matching(path: Path, training: Dataset, reading: dict[str, Any]) -> Dataset:
     """New bags with the training bags' features: by name where they have names."""
-    how = {name: reading.get(name) for name in ("key", "header", "decimal")}
+    how: dict[str, Any] = {name: reading.get(name) for name in ("key", "header", "decimal")}
     if names := training.feature_names:
         new = read(path, None, Options(reading.get("bag"), labelled=False, features=names, **how))
     elif path.is_dir():
         new = read_bags(path, label=False, key=how["key"])
     else:  # by position, so the columns must be those of the first file
-        ignore = [*reading["ignore"], reading.get("group"), reading.get("label")]
+        ignore: list[Any] = [*reading["ignore"], reading.get("group"), reading.get("label")]
         ignore = [column for column in ignore if column is not None]
         new = read_bags(path, bag=reading.get("bag"), label=False, ignore=ignore, **how)
     lacking = training.bags[0].shape[1] - new.bags[0].shape[1]

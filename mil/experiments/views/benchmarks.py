@@ -1,13 +1,17 @@
 """Tables of the measurements: benchmarks, witnesses and the ensemble's design."""
 
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from mil.experiments.catalogue import CLASSIFIERS, EXPERIMENTS
+from mil.experiments.cells import Cell
+from mil.experiments.measure import MEASUREMENTS, replay
 from mil.experiments.measure.scale import USUAL_BAGS
 from mil.experiments.results import Results
+from mil.experiments.store import reference_store
 from mil.experiments.views.table import MISSING, Table, noted, number, significant, title
 
 
@@ -15,19 +19,29 @@ def _times(ratio: float) -> str:
     return f"{significant(ratio)}×"
 
 
-def machine(results: Results, name: str) -> str:
-    """The hardware of a measurement."""
-    origin = results.measurements[name]["provenance"][0]
+def _hardware(origin: dict[str, Any]) -> str:
     return (
-        f"{origin['cores']} cores of an {origin['processor']} processor, with "
+        f"{origin['cores']} cores ({origin['processor']}) with "
         f"{origin['memory_gb']} GB of memory, under {origin['system']}"
     )
 
 
-def versions(results: Results, name: str) -> Table:
-    """The software of a measurement."""
-    found = results.measurements[name]["provenance"][0]["versions"]
-    return Table("The software.", {package: {"Version": v} for package, v in found.items()})
+def machine(results: Results, name: str) -> str:
+    """The hardware of a measurement."""
+    return _hardware(results.measurements[name]["provenance"][0])
+
+
+def origins(cells: Sequence[Cell]) -> Table:
+    """The hardware and software behind these cells of the reference, and its measurements."""
+    documents = [document for cell in cells for document in reference_store().documents(cell)]
+    found: dict[str, set[str]] = {}
+    for document in documents + list(map(replay, MEASUREMENTS)):
+        for origin in document["provenance"]:
+            facts = {"Hardware": _hardware(origin), "Date": origin["date"]} | origin["versions"]
+            for name, value in facts.items():
+                found.setdefault(name, set()).add(value)
+    body = {name: {"Value": "; ".join(sorted(values))} for name, values in found.items()}
+    return Table("What made the reference results.", body, text=["Value"])
 
 
 def plain_milpis(results: Results) -> Table:
@@ -106,11 +120,11 @@ def tenfold(results: Results) -> Table:
 
 def core_minutes(results: Results) -> dict[str, float]:
     """The stored folds' times, summed by method; a cell that chapters share counts once."""
-    minutes: Counter[str] = Counter()
+    minutes: dict[str, float] = defaultdict(float)
     for cell in {cell.key: cell for cell in results.cells.values()}.values():
         folds = results.folds(cell.row, cell.dataset)
         minutes[cell.method] += sum(fold["seconds"]["total"] for fold in folds) / 60
-    return dict(minutes.most_common())
+    return dict(sorted(minutes.items(), key=lambda item: -item[1]))
 
 
 def budget(results: Results) -> Table:

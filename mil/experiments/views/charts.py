@@ -9,7 +9,7 @@ from mil.datasets._benchmarks import COREL_CATEGORIES
 from mil.elm import HIDDEN_GRID
 from mil.experiments import published
 from mil.experiments.catalogue import AS_PRINTED, NOISE_LEVELS, SELECTORS
-from mil.experiments.protocols import NOISE_SET, prepare
+from mil.experiments.protocols import prepare
 from mil.experiments.results import Results
 from mil.experiments.views.scores import Names, present
 from mil.experiments.views.style import (
@@ -94,17 +94,12 @@ def confusion(results: Results, dataset: str, rows: Names = ("MILPIS",)) -> Figu
     return figure
 
 
-def noise_curve(results: Results, row: str) -> np.ndarray:
-    """A row's mean accuracy at each level of label noise."""
-    return np.array([results.mean(f"{row}, {level}%", NOISE_SET) for level in NOISE_LEVELS])
-
-
 @picture
 def noise(results: Results) -> Figure:
     """Accuracy against the share of training labels that were flipped."""
     figure, (ax,) = panels(1, 1, 4)
     for row in (*SELECTORS, AS_PRINTED):
-        if np.isfinite(curve := noise_curve(results, row)).any():
+        if np.isfinite(curve := results.noise_curve(row)).any():
             ax.plot(NOISE_LEVELS, curve, label=row, lw=1.3, **marks(row))
     ax.set(xlabel="Training labels flipped, %", ylabel="Accuracy on clean test bags, %")
     ax.grid()

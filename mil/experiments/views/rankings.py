@@ -82,7 +82,7 @@ def mean_ranks(results: Results) -> dict[str, float]:
     sets = [name for name in BINARY if name in results.datasets]
     rows = [row for row in CLASSIFIERS if np.isfinite(results.mean(row, *sets))]
     scores = np.array([[results.mean(row, name) for name in sets] for row in rows]).round(6)
-    ranks = statistics.mean_ranks(scores) if rows else []
+    ranks = statistics.mean_ranks(scores) if rows else np.empty(0)
     return dict(sorted(zip(rows, ranks, strict=True), key=lambda item: item[1]))
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from mil.experiments import published
-from mil.experiments.catalogue import BINARY, MOLECULES
-from mil.experiments.results import Results
+from mil.experiments.catalogue import AS_PRINTED, BINARY, MOLECULES, SELECTORS
+from mil.experiments.results import NOISE_LIMIT, Results
 from mil.experiments.views.table import (
     MISSING,
     Markup,
@@ -128,22 +128,8 @@ def auc(results: Results, rows: Names = None) -> Table:
         lambda row, name: number(results.auc(row, name)),
         rows,
         BINARY,
-        lambda row, names: number(np.mean([results.auc(row, name) for name in names])),
+        lambda row, names: number(float(np.mean([results.auc(row, name) for name in names]))),
     )
-
-
-def recalls(results: Results, rows: Names = None, datasets: Names = None) -> Table:
-    """How often each class is recognised."""
-    rows, datasets = present(results, rows, datasets)
-    body = {
-        row: {
-            (title(name), kind): number(results.recall(row, name, label), ".0f")
-            for name in datasets
-            for label, kind in ((1, "positive"), (0, "negative"))
-        }
-        for row in rows
-    }
-    return Table("Test bags of each class that were recognised, in %.", body, "Method")
 
 
 def cost(results: Results, rows: Names = None, datasets: Names = None) -> Table:
@@ -153,10 +139,23 @@ def cost(results: Results, rows: Names = None, datasets: Names = None) -> Table:
     for row, name in ((row, name) for row in rows for name in datasets):
         body[row] |= {
             (title(name), "accuracy, %"): _ours(results, row, name),
-            (title(name), "prototypes"): number(results.average(row, name, "n_prototypes"), ".0f"),
-            (title(name), "seconds"): significant(results.average(row, name, "seconds")),
+            (title(name), "prototypes"): number(results.n_prototypes(row, name), ".0f"),
+            (title(name), "seconds"): significant(results.fold_seconds(row, name)),
         }
-    return Table("Accuracy, and the mean prototypes and processor time of a fold.", body, "Method")
+    return Table("Accuracy, with a typical fold's prototypes and processor time.", body, "Method")
+
+
+def noise(results: Results) -> Table:
+    """Each method under label noise, in brief."""
+    body = {
+        row: {
+            "No noise": number(results.noise_curve(row)[0]),
+            "Mean with noise": number(results.noisy_mean(row)),
+            f"Largest loss up to {NOISE_LIMIT:.0f}%": number(results.noise_loss(row)),
+        }
+        for row in (*SELECTORS, AS_PRINTED)
+    }
+    return Table("Accuracy in % on Buses against Dinosaurs.", body, "Method")
 
 
 def protocols(methods: Sequence[str]) -> Table:

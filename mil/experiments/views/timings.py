@@ -130,6 +130,12 @@ def exponent(results: Results, method: str, axis: str, phase: str = "select") ->
     return statistics.slope(*ladder(results, method, axis, phase))
 
 
+def embedding_share(results: Results) -> float:
+    """MILPIS's time to embed over its time to select, at the most bags measured."""
+    embed, select = (ladder(results, "MILPIS", "m", phase)[1][-1] for phase in ("embed", "select"))
+    return float(embed / select)
+
+
 def exponents(results: Results) -> Table:
     """Measured exponents beside those of the paper's Table 1."""
     body = {

@@ -1,14 +1,18 @@
 """A two-dimensional example small enough to see, and the ways of drawing it."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from sklearn.exceptions import ConvergenceWarning
 
 from mil.datasets import make_bags
+from mil.experiments.catalogue import estimator
 from mil.experiments.views.style import (
     DIVERGING,
     INK,
@@ -36,7 +40,7 @@ class Toy:
     @classmethod
     def make(cls, seed: int, n_bags: int = 12, **options: Any) -> "Toy":
         """The book's running example; `options` go to `make_bags`."""
-        settings = {"bag_size": (4, 5), "witness_rate": 0.45, "separation": 4.0} | options
+        settings = {"bag_size": (4, 5), "witness_rate": 0.45, "separation": 4.0, **options}
         bags, y, truth = make_bags(
             n_bags, n_features=2, return_instance_labels=True, random_state=seed, **settings
         )
@@ -156,10 +160,16 @@ def selections(toy: Toy, models: dict[str, Any]) -> Figure:
 
 
 @picture
-def evidence(toy: Toy, models: dict[str, Any]) -> Figure:
-    """Each fitted method's decision on a bag of one instance, all over the plane."""
-    figure, axes = panels(2, -(-len(models) // 2), 4)
-    for ax, (name, model) in zip(axes, models.items(), strict=False):
-        toy.draw(ax, name, size=2.5)
-        toy.shade(ax, lambda points, model=model: model.decision_function(points[:, None]))  # type: ignore[misc]
+def evidence(toy: Toy, methods: Sequence[str], seed: int) -> Figure:
+    """Each method's decision on a bag of one instance, all over the plane."""
+    figure, axes = panels(2, -(-len(methods) // 2), 3.9)
+    for ax, method in zip(axes, methods, strict=False):
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model = estimator(method, random_state=seed).fit(toy.bags, toy.y)
+        toy.draw(ax, method, size=2.5)
+        toy.shade(ax, partial(_alone, model))
     return finish(figure)
+
+
+def _alone(model: Any, points: np.ndarray) -> np.ndarray:
+    return model.decision_function(points[:, None])
