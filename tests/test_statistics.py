@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from mil._paths import source_root
 from mil.experiments import catalogue, published, statistics
 from mil.experiments.claims import ledger
 from mil.experiments.claims.rules import Claim, points
@@ -64,6 +65,17 @@ def test_other_results_give_other_verdicts():
     for fold in results.folds("MILPIS", "musk1"):
         fold["score"] -= 10
     assert claim.outcome(results, "MILPIS")[0] == "partly"
+
+
+def test_the_readmes_headline_is_the_scorecards():
+    cells = catalogue.select(ledger.EXPERIMENTS)
+    results = Results(cells, run_cells(cells, "none"), {n: replay(n) for n in ledger.MEASUREMENTS})
+    scaled, printed, elm = (ledger.tally(results, row) for row in ledger.LEDGERS)
+    readme = " ".join((source_root() / "README.md").read_text("utf-8").split())
+    for counts in (scaled, elm):
+        testable = counts.total() - counts["not testable"]
+        assert f"{counts['reproduced']} of its {testable} testable claims" in readme
+    assert f"against {printed['reproduced']} as printed" in readme
 
 
 def test_published_figures_give_the_papers_own_averages():

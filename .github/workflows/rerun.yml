@@ -1,4 +1,4 @@
-# Computes every result afresh, which takes up to three core-hours, and keeps that edition
+# Computes every result afresh, which takes about two hours, and keeps that edition
 # of the book as an artifact. The published site stays with the reference results.
 name: Full rerun
 

@@ -17,6 +17,7 @@ MEASUREMENTS = {
     "embedding": "peers.embedding",
     "pymiles": "peers.pymiles",
     "linprog": "peers.cold_linprog",
+    "reading": "peers.reading",
     "large": "scale.large",
     "tenfold": "scale.tenfold",
 }

@@ -3,9 +3,12 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.optimize import linprog
 from scipy.spatial.distance import cdist, pdist
@@ -18,7 +21,7 @@ from sklearn.svm import SVC
 from mil import MILES, MILPIS
 from mil._checks import check_bags
 from mil._search import PAPER_GRID, Split, class_splits, one_against_rest
-from mil.datasets import make_bags
+from mil.datasets import make_bags, read_bags
 from mil.experiments import catalogue
 from mil.experiments.protocols import prepare
 from mil.numerics.distances import Points, gaussian, typical
@@ -140,3 +143,17 @@ def cold_linprog() -> list[dict[str, Any]]:
                 peer, difference = peer + seconds, max(difference, abs(value / optimum - 1))
         rows.append({"dataset": name, "ours": ours, "peer": peer, "difference": float(difference)})
     return rows
+
+
+def reading() -> list[dict[str, Any]]:
+    """`read_bags` on a million scattered rows of 100 features, against `pandas.read_csv`."""
+    rng = np.random.default_rng(0)
+    lines = [",".join(f"{value:.6f}" for value in row) for row in rng.standard_normal((997, 100))]
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "bags.csv"
+        with path.open("w") as file:
+            file.write(f"bag,label,{','.join(f'x{j}' for j in range(100))}\n")
+            for row, bag in enumerate(rng.integers(20_000, size=10**6).tolist()):
+                file.write(f"b{bag},{bag % 2},{lines[row % len(lines)]}\n")
+        peer = _timed(lambda: len(pd.read_csv(path)), 2)[0]
+        return [{"ours": _timed(lambda: len(read_bags(path).bags), 2)[0], "peer": peer}]

@@ -66,11 +66,12 @@ def speed_up(results: Results, name: str, dataset: str | None = None) -> float:
 
 
 def peers(results: Results) -> Table:
-    """The embeddings and the linear programmes against their peers."""
+    """The embeddings, the linear programmes and the reader against their peers."""
     labels = {
         "embedding": "MILPIS's embedding, against bare products",
         "pymiles": "MILES's embedding, against pymiles",
         "linprog": "MILES's search, against linprog: ",
+        "reading": "read_bags, against pandas.read_csv",
     }
     body = {}
     for name, label in labels.items():
@@ -81,7 +82,7 @@ def peers(results: Results) -> Table:
                 "Speed-up": _times(row["peer"] / row["ours"]),
                 "Largest difference": number(row.get("difference", np.nan), ".0e"),
             }
-    return Table("Three more comparisons, on one thread.", body, "Work")
+    return Table("More comparisons, on one thread.", body, "Work")
 
 
 def large(results: Results) -> Table:

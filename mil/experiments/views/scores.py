@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mil import DDSVM
 from mil.experiments import published
 from mil.experiments.catalogue import AS_PRINTED, BINARY, MOLECULES, SELECTORS
 from mil.experiments.results import NOISE_LIMIT, Results
@@ -26,6 +27,12 @@ def present(results: Results, rows: Names, datasets: Names) -> tuple[list[str], 
     """Those of the rows and data sets that were computed; by default, all."""
     sets = [name for name in datasets or results.datasets if name in results.datasets]
     return [r for r in rows or results.rows if any((r, s) in results.cells for s in sets)], sets
+
+
+def cap_note(rows: Sequence[str]) -> str:
+    """The words that a caption needs if DD-SVM is among the rows."""
+    cap = f" DD-SVM starts at most {DDSVM().max_starts} climbs from each class."
+    return cap if any(row.startswith("DD-SVM") for row in rows) else ""
 
 
 def _ours(results: Results, row: str, dataset: str) -> Markup | str:
@@ -57,7 +64,8 @@ def beside_paper(
             if name in quoted:
                 body[row][title(name), "paper"] = _theirs(row, name, paper)
     measure = "Mean squared error" if set(datasets) <= set(MOLECULES) else "Accuracy in %"
-    return Table(f"{measure}, with the 95% interval over repeats.", body, "Method")
+    note = cap_note([row for row in rows if not row.endswith("starts")])
+    return Table(f"{measure}, with the 95% interval over repeats.{note}", body, "Method")
 
 
 def by_set(
@@ -73,7 +81,7 @@ def by_set(
     body = {row: {title(name): cell(row, name) for name in datasets} for row in rows}
     for row in rows if mean and len(datasets) > 1 else ():
         body[row]["Mean"] = mean and mean(row, datasets)
-    return Table(caption, body, "Method")
+    return Table(caption + cap_note(rows), body, "Method")
 
 
 def accuracy(
@@ -155,7 +163,7 @@ def noise(results: Results) -> Table:
         }
         for row in (*SELECTORS, AS_PRINTED)
     }
-    return Table("Accuracy in % on Buses against Dinosaurs.", body, "Method")
+    return Table(f"Accuracy in % on Buses against Dinosaurs.{cap_note(SELECTORS)}", body, "Method")
 
 
 def protocols(methods: Sequence[str]) -> Table:

@@ -7,7 +7,7 @@ from mil.experiments import published, statistics
 from mil.experiments.catalogue import BINARY, CLASSIFIERS, MUSK, SELECTORS
 from mil.experiments.measure.complexity import PREDICTED
 from mil.experiments.results import Results
-from mil.experiments.views.scores import Names
+from mil.experiments.views.scores import Names, cap_note
 from mil.experiments.views.style import (
     INK,
     colour,
@@ -37,7 +37,11 @@ def beside_paper(results: Results) -> Table:
         }
         for row in SELECTORS
     }
-    return Table(f"{_CAPTION}; the paper's are from its own code and machine.", body, "Method")
+    return Table(
+        f"{_CAPTION}; the paper's are from its own code and machine.{cap_note(SELECTORS)}",
+        body,
+        "Method",
+    )
 
 
 def phases(results: Results, dataset: str) -> Table:
@@ -46,7 +50,7 @@ def phases(results: Results, dataset: str) -> Table:
         row: {p: number(results.seconds(row, dataset, phase=p), ".2f") for p in (*_PHASES, "total")}
         for row in SELECTORS
     }
-    return Table(f"{_CAPTION}, on {title(dataset)}, by phase.", body, "Method")
+    return Table(f"{_CAPTION}, on {title(dataset)}, by phase.{cap_note(SELECTORS)}", body, "Method")
 
 
 def relative(results: Results, rows: Names, datasets: Names) -> Table:
