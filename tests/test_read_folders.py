@@ -132,7 +132,7 @@ def test_h5(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match=r"7\.h5: it is truncated"):
         read_bags(tmp_path)
     monkeypatch.setitem(sys.modules, "h5py", None)
-    with pytest.raises(ImportError, match=r"mil-book\[io\]"):
+    with pytest.raises(ImportError, match=r"io extra"):
         read_bags(tmp_path)
 
 

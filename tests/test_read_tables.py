@@ -152,7 +152,7 @@ def test_workbook(read):
 )
 def test_a_missing_library_names_the_extra(read, monkeypatch, module, start):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ImportError, match=r"mil-book\[io\]"):
+    with pytest.raises(ImportError, match=r"io extra"):
         read(start)
 
 
@@ -291,3 +291,21 @@ def test_bad_arguments(tmp_path):
     for name, value in {"mixed_labels": "min", "decimal": ";", "header": 0, "bag": 1.5}.items():
         with pytest.raises(ValueError, match=f"got {value!r}"):
             read_bags(clean_frame(), **{name: value})
+
+
+def test_a_title_and_an_id_do_not_outvote_the_headers_separator(tmp_path):
+    (tmp_path / "m").write_text('Results, 2024\n\nbag;label;x\n";";0;0,0\n')
+    assert read_bags(tmp_path / "m").bag_ids.tolist() == [";"]
+
+
+def test_a_file_large_enough_for_pandas_to_read_in_parts(tmp_path):
+    rows = [f"00{i % 7},{i % 7 % 2},{i}" + ",0.123456789" * 100 for i in range(50_000)]
+    header = "bag,label," + ",".join(f"x{j}" for j in range(101))
+    (tmp_path / "m").write_text("\n".join([header, *rows]))
+    data = read_bags(tmp_path / "m")
+    assert data.bag_ids.tolist() == [f"00{i}" for i in range(7)]
+    assert data.bags[3][:, 0].tolist() == list(range(3, 50_000, 7))
+    rows[40_000] = rows[40_000].replace("0.123456789", "oops", 1)
+    (tmp_path / "m").write_text("\n".join([header, *rows]))
+    with pytest.raises(ValueError, match="line 40002 has"):
+        read_bags(tmp_path / "m")

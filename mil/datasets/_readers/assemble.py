@@ -1,6 +1,7 @@
 """From one row an instance to a `Dataset`: the checks that every layout shares."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -92,7 +93,7 @@ class Membership:
 
     def split(self, ordered: np.ndarray) -> list[np.ndarray]:
         """Cut a matrix whose rows are in `order` into bags."""
-        return np.split(ordered, self.starts[1:])
+        return [ordered[a:b] for a, b in pairwise([*self.starts.tolist(), len(ordered)])]
 
 
 def _label_values(texts: np.ndarray, decimal: str | None) -> np.ndarray:

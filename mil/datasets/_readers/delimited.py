@@ -6,7 +6,9 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import TextIO
 
 import numpy as np
@@ -29,13 +31,13 @@ _SAMPLE_CHARACTERS = 2**16
 def from_text(file: TextFile, options: Options, *, all_text: bool = False) -> Table:
     """The table in a text file."""
     check_memory(file.n_characters)
-    separator = _separator(file)
+    separator = _separator(file, options)
 
     def place(at: int) -> str:
         with file.open() as text:  # quoted cells may span lines
             return f"line {next(islice(_records(text, separator), at, None), (at + 1,))[0]}"
 
-    return _parse(file.open, separator, options, place, all_text)
+    return _parse(file.open, separator, options, place, all_text, path=file.raw_path)
 
 
 def from_rows(
@@ -86,8 +88,8 @@ def _extent(row: Row) -> int:
     return max(j for j, cell in enumerate(row, 1) if cell)
 
 
-def _separator(file: TextFile) -> str:
-    """The separator that yields the most numbers, and then the most rows of one length."""
+def _separator(file: TextFile, options: Options) -> str:
+    """The separator that yields a known column name, then the most numbers, then even rows."""
     with file.open() as text:
         lines = [line[:_SAMPLE_LINE] for line in islice(filter(str.strip, text), _SAMPLE_ROWS)]
     scores = {}
@@ -97,7 +99,8 @@ def _separator(file: TextFile) -> str:
         # A comma in the title alone does not make a CSV.
         if 2 * len(parted) >= len(rows) > 0 or any(len(row) > 1 for row in rows[-2:]):
             numbers = sum(is_number(cell) for row in parted for cell in row[:20] + row[-1:])
-            scores[separator] = (numbers, max(Counter(map(len, parted)).values()))
+            named = any(options.names.intersection(map(fold, row)) for row in parted[:10])
+            scores[separator] = (named, numbers, max(Counter(map(len, parted)).values()))
     return max(scores, key=scores.__getitem__, default=" ")
 
 
@@ -170,6 +173,7 @@ def _parse(
     place: Place,
     all_text: bool,
     known_header: bool = False,
+    path: Path | None = None,
 ) -> Table:
     with opener() as file:
         rows = _sample(file, separator)
@@ -197,13 +201,19 @@ def _parse(
         usual = Counter(map(_extent, sample)).most_common(1)[0][0]
         for at in (at for at, row in body.items() if _extent(row) > usual):
             raise ValueError(f"{place(at)} has {_extent(body[at])} cells, but others have {usual}.")
-    with opener() as file:
-        for _ in islice(_records(iter(file.readline, ""), separator), start):
-            pass
-        try:
-            frame = _read_csv(file, separator, max(width, longest), text, decimal)
-        except pd.errors.ParserError as error:
-            raise ValueError(_explain(error, lambda at: place(start + at))) from None
+    layout = (separator, max(width, longest), text, decimal)
+    frame = None
+    if path and start == (header is not None) and "\n" not in "".join(rows[0]):
+        with suppress(pd.errors.ParserError):  # the slower way below names the line
+            frame = _read_csv(path, *layout, skip=start)  # given a path, pandas uses all cores
+    if frame is None:
+        with opener() as file:
+            for _ in islice(_records(iter(file.readline, ""), separator), start):
+                pass
+            try:
+                frame = _read_csv(file, *layout)
+            except pd.errors.ParserError as error:
+                raise ValueError(_explain(error, lambda at: place(start + at))) from None
     columns = [frame[j] for j in frame.columns]
     for extra in columns[width:]:
         for at in np.flatnonzero(extra.notna())[:1]:
@@ -219,7 +229,12 @@ def _is_comment(row: Row) -> bool:
 
 
 def _read_csv(
-    file: TextIO, separator: str, width: int, text: set[int], decimal: str | None
+    file: TextIO | Path,
+    separator: str,
+    width: int,
+    text: set[int],
+    decimal: str | None,
+    skip: int = 0,
 ) -> pd.DataFrame:
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         return pd.read_csv(
@@ -230,6 +245,8 @@ def _read_csv(
             dtype=dict.fromkeys(text, object),
             decimal=decimal or ".",
             skipinitialspace=True,
+            skiprows=skip,
+            compression=None,
             skip_blank_lines=False,  # so that rows can be traced to lines
             keep_default_na=False,
             na_values=[""],

@@ -53,7 +53,7 @@ def need(module: str) -> Any:
     except ImportError as error:
         raise ImportError(
             f"This file needs {module.partition('.')[0]}, which comes with the io extra: "
-            "pip install 'mil-book[io]'."
+            'in a clone of mil-book, run pip install ".[io]".'
         ) from error
 
 
@@ -119,8 +119,10 @@ class TextFile:
     def _scan(self) -> int:
         decoder = codecs.getincrementaldecoder(self.encoding)()
         size = unbroken = 0
+        self._plain = self.encoding == "utf-8-sig"
         for block in self._blocks():
             text = decoder.decode(block)
+            self._plain &= len(text) == len(block) and text.isascii() and "\r" not in text
             if "\0" in text:  # pandas would end the cell there without a word
                 raise ValueError(
                     f"it has a NUL at character {size + text.index(chr(0)) + 1:,}, so it is "
@@ -134,6 +136,11 @@ class TextFile:
                 )
         decoder.decode(b"", final=True)
         return size
+
+    @property
+    def raw_path(self) -> Path | None:
+        """The path, if its bytes are the text as they stand."""
+        return self.path if self._plain and not self._zipped else None
 
     def open(self) -> TextIO:
         """The text, with every kind of line end as a line feed."""

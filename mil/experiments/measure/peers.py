@@ -155,5 +155,7 @@ def reading() -> list[dict[str, Any]]:
             file.write(f"bag,label,{','.join(f'x{j}' for j in range(100))}\n")
             for row, bag in enumerate(rng.integers(20_000, size=10**6).tolist()):
                 file.write(f"b{bag},{bag % 2},{lines[row % len(lines)]}\n")
-        peer = _timed(lambda: len(pd.read_csv(path)), 2)[0]
-        return [{"ours": _timed(lambda: len(read_bags(path).bags), 2)[0], "peer": peer}]
+        # In turns, since the cost of fresh memory drifts from one moment to the next.
+        readers = (lambda: len(pd.read_csv(path)), lambda: len(read_bags(path).bags))
+        peer, ours = np.min([[_timed(read)[0] for read in readers] for _ in range(3)], axis=0)
+    return [{"ours": float(ours), "peer": float(peer)}]
