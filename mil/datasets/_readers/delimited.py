@@ -244,7 +244,7 @@ def _read_csv(
             names=range(width),
             dtype=dict.fromkeys(text, object),
             decimal=decimal or ".",
-            skipinitialspace=True,
+            skipinitialspace=not isinstance(file, Path),  # slow, and a plain file has none
             skiprows=skip,
             compression=None,
             skip_blank_lines=False,  # so that rows can be traced to lines

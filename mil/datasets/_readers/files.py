@@ -85,6 +85,12 @@ def signature(path: Path) -> bytes:
         return file.read(16)
 
 
+def _is_plain(text: str) -> bool:
+    """Whether this is ASCII with line feeds alone, in which no cell can start with a space."""
+    padded = " " in text and (text[0] == " " or any(f"{mark} " in text for mark in ",;|\t\n"))
+    return text.isascii() and "\r" not in text and not padded
+
+
 class TextFile:
     """A text file, perhaps gzipped, that has been checked to decode from end to end."""
 
@@ -122,7 +128,7 @@ class TextFile:
         self._plain = self.encoding == "utf-8-sig"
         for block in self._blocks():
             text = decoder.decode(block)
-            self._plain &= len(text) == len(block) and text.isascii() and "\r" not in text
+            self._plain = self._plain and len(text) == len(block) and _is_plain(text)
             if "\0" in text:  # pandas would end the cell there without a word
                 raise ValueError(
                     f"it has a NUL at character {size + text.index(chr(0)) + 1:,}, so it is "
@@ -139,7 +145,7 @@ class TextFile:
 
     @property
     def raw_path(self) -> Path | None:
-        """The path, if its bytes are the text as they stand."""
+        """The path, if pandas can take the bytes as they stand."""
         return self.path if self._plain and not self._zipped else None
 
     def open(self) -> TextIO:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mil._resources import thread_map
 from mil.datasets._dataset import Dataset
 from mil.datasets._readers import cells
 from mil.datasets._readers.assemble import Membership, Place
@@ -207,9 +208,12 @@ def _matrix(
     target = np.empty_like(order)
     target[order] = np.arange(len(order))
     step = max(64, _BLOCK_VALUES // len(features))  # transposing is quick within the cache
-    for start in range(0, len(order), step):
+
+    def fill(start: int) -> None:
         rows = slice(start, start + step)
         X[target[rows]] = np.array([arrays[j][rows] for j in features]).T
+
+    thread_map(fill, range(0, len(order), step), n_jobs=-1)
     return X, decimal
 
 

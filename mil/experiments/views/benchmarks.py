@@ -82,7 +82,7 @@ def peers(results: Results) -> Table:
                 "Speed-up": _times(row["peer"] / row["ours"]),
                 "Largest difference": number(row.get("difference", np.nan), ".0e"),
             }
-    return Table("More comparisons, on one thread.", body, "Work")
+    return Table("More comparisons. All but the reading are on one thread.", body, "Work")
 
 
 def large(results: Results) -> Table:
