@@ -122,15 +122,22 @@ def test_the_check_forgives_a_near_tie_and_nothing_more():
         for g in search.grid["gamma"].tolist()
     ]
     near = next(cell for cell in cells if search.shortfall(cell) == 1)
-    far = next(cell for cell in cells if search.shortfall(cell) == 2)
+    far = min((cell for cell in cells if search.shortfall(cell) > 1), key=search.shortfall)
     assert disagreement(CELL, fit_fold(CELL, (0, 0), fixed=near)[0]) is None
     assert "below the best" in disagreement(CELL, fit_fold(CELL, (0, 0), fixed=far)[0])
 
 
-def test_the_looser_rule_catches_milis_without_its_swaps():
+def test_the_check_catches_milis_without_its_swaps():
     cell = Cell("musk2", "MILIS", mil.MILIS())
     stored = reference_store().folds(cell)[0, 0]
     assert disagreement(replace(cell, estimator=mil.MILIS(max_iter=0)), stored)
+
+
+def test_the_looser_rule_catches_a_search_that_never_climbs():
+    cell = Cell("musk1", "Diverse Density", mil.DiverseDensity())
+    stored = reference_store().folds(cell)[0, 0]
+    broken = replace(cell, estimator=mil.DiverseDensity(max_iter=1, trial_iter=1))
+    assert "differ" in disagreement(broken, stored)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the kernel named is for x86-64")

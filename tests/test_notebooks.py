@@ -46,7 +46,7 @@ def test_nbval_sees_all_but_the_status_cell(path):
 def test_no_result_is_typed_into_the_prose(path):
     prose = "\n".join(c.source for c in nbformat.read(path, 4).cells if c.cell_type == "markdown")
     prose = re.sub(
-        r"(?s)```.*?```|\$\$.*?\$\$|\$.*?\$|LJ-[\d.]+|(Section|version) [\d.]+", "", prose
+        r"(?s)```.*?```|\$\$.*?\$\$|\$.*?\$|C4\.5|LJ-[\d.]+|(Section|version) [\d.]+", "", prose
     )
     assert not re.findall(r"\d+\.\d+", prose)
 

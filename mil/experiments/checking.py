@@ -14,7 +14,7 @@ MAX_SECONDS = 10.0
 TOLERANCE = 0.01
 # A non-convex search may end in another local optimum, but must rate the bags much alike:
 # the root mean square difference may be this share of the stored values' deviation.
-LOOSE_TOLERANCE = 0.5
+LOOSE_TOLERANCE = 0.25
 
 
 def folds_to_check(cell: Cell, stored: dict[FoldId, Fold]) -> list[Fold]:

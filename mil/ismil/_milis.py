@@ -70,8 +70,6 @@ class MILIS(SimilarityEmbedding):
     40
     """
 
-    _convex = False
-
     def __init__(
         self,
         *,
