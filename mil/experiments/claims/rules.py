@@ -52,7 +52,7 @@ class Claim:
         details += f"; and {len(listed) - 3} more" if len(listed) > 3 else ""
         count = f"{len(checks) - len(failed)} of {len(checks)} hold"
         verdict = 0 if not failed else 1 if 2 * len(failed) <= len(checks) else 2
-        return VERDICTS[verdict], f"{count}{', but not' if failed else '.'} {details}."
+        return VERDICTS[verdict], f"{count}{'. Failed:' if failed else '.'} {details}."
 
 
 def points(what: str, value: float, holds: bool) -> Check:

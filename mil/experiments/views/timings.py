@@ -104,11 +104,13 @@ def against_accuracy(results: Results) -> Figure:
     points = sorted(point for point in points if np.isfinite(point[1]))
     for seconds, accuracy, row in points:
         ax.plot(seconds, accuracy, **marks(row) | {"markersize": 8})
-        # A label goes to the left where a neighbour on the right would run into it.
-        crowded = any(1 < s / seconds < 2.2 and abs(a - accuracy) < 0.5 for s, a, _ in points)
+        # A label moves where a neighbour on the right would run into it, and again on the left.
+        near = [s / seconds for s, a, _ in points if abs(a - accuracy) < 0.5]
+        right, left = any(1 < r < 2.2 for r in near), any(1 / 1.6 < r < 1 for r in near)
+        offset, align = ((0, 10), "center") if left else ((-7, 0), "right")
         ax.annotate(
-            row, (seconds, accuracy), (-7 if crowded else 7, 0), textcoords="offset points",
-            ha="right" if crowded else "left", va="center", size=8.5,
+            row, (seconds, accuracy), offset if right else (7, 0), textcoords="offset points",
+            ha=align if right else "left", va="center", size=8.5,
         )  # fmt: skip
     log_axis(ax.xaxis)
     ax.margins(x=0.16)
@@ -163,10 +165,8 @@ def _growth(results: Results, lines: dict[str, tuple[str, str, dict]]) -> Figure
             ax.plot(*ladder(results, method, axis, phase), label=name, **marks(method) | look)
         log_axis(ax.xaxis)
         log_axis(ax.yaxis)
-        ax.set_xticks(
-            sorted({n for m, _, _ in lines.values() for n in ladder(results, m, axis)[0]})
-        )
-        ax.tick_params(axis="x", labelsize=7)
+        low, high = ax.get_xlim()
+        ax.set_xticks([tick for tick in 25 * 2 ** np.arange(7) if low <= tick <= high])
         ax.set_xlabel(label)
         ax.grid()
     axes[0].set_ylabel("Seconds")
