@@ -56,6 +56,11 @@ def namespace(injected, **values):
     return {"In": ["", declared, f"# Parameters\n{injected} = 1\n"], **values}
 
 
+def test_parameters_are_found_without_a_history():
+    found = read_parameters({"In": [""], "Out": {}, "_i": "", "seed": 3, "path": None, "re": re})
+    assert found == {"seed": 3, "path": None}
+
+
 def test_a_misspelt_parameter_is_refused():
     with pytest.raises(ValueError, match=r"no parameter 'sed'\. Did you mean seed"):
         read_parameters(namespace("sed", seed=0, folds=10))

@@ -34,8 +34,10 @@ def read_parameters(namespace: Mapping[str, Any]) -> dict[str, Any]:
         declared += [ast.unparse(s.target) for s in statements if isinstance(s, ast.AnnAssign)]
         if source.startswith("# Parameters\n"):
             injected += [ast.unparse(s.targets[0]) for s in statements if isinstance(s, ast.Assign)]
-    if not declared:
-        raise ValueError("No parameters were found. Run the notebook from its first cell.")
+    if not declared:  # nbval keeps no history; so far, the only plain values are the parameters
+        plain = (str, int, float, list, type(None))
+        public = (name for name in namespace if not name.startswith("_") and name != "In")
+        declared = [name for name in public if isinstance(namespace[name], plain)]
     for name in (name for name in injected if name not in declared):
         guess = "".join(f" Did you mean {g}?" for g in difflib.get_close_matches(name, declared, 1))
         raise ValueError(
