@@ -17,7 +17,8 @@ class BookSources(BuildHookInterface):
         files += [path for name in ("book", "notebooks") for path in (root / name).rglob("*")]
         for path in files:
             relative = path.relative_to(root)
-            if not path.is_dir() and not any(
+            is_source = path.is_file() and not relative.is_relative_to("book/src")
+            if is_source and not any(
                 part.startswith((".", "__pycache__")) for part in relative.parts
             ):
                 build_data["force_include"][str(path)] = f"mil/_book/{relative.as_posix()}"

@@ -1,4 +1,4 @@
-"""Offer a phone the narrow drawing that `mil.experiments.views.style` stores with a figure."""
+"""Offer a phone the narrow drawing that `milbook.views.style` stores with a figure."""
 
 import base64
 import hashlib

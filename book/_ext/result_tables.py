@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mil.evaluation._methods import stored
 from mil.evaluation._store import read, reference_store
-from mil.experiments.views.table import title
+from milbook.views.table import title
 
 MARKER = "<!-- The site lists the files here. -->"
 SPLITS = ("folds", "repeat", "fold", "bag", "truth")

@@ -1,4 +1,4 @@
-// Turns a table of readings (mil/experiments/views/explorer.py) into switches and a chart.
+// Turns a table of readings (book/src/milbook/views/explorer.py) into switches and a chart.
 {
   function make(tag, properties, ...children) {
     const element = Object.assign(document.createElement(tag), properties);

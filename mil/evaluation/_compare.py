@@ -31,10 +31,6 @@ from mil.evaluation._workers import FoldError
 _OWN_REPEATS, _OWN_FOLDS = 2, 5
 
 
-class Narrowed(dict[str, Any]):
-    """Models or data sets that a notebook's parameters have narrowed, perhaps to none."""
-
-
 def _unknown(kind: str, name: Any, known: Iterable[str], where: str = "") -> ValueError:
     known = list(dict.fromkeys(known))
     lower = {option.lower(): option for option in known}
@@ -211,6 +207,7 @@ def compare(
     noise: int = 0,
     tuning: str = "inner",
     progress: bool = True,
+    strict: bool = True,
 ) -> Comparison:
     """Cross-validate models on the same splits, beside the book's stored results.
 
@@ -254,6 +251,9 @@ def compare(
         each test fold.
     progress : bool, default=True
         Show a bar while folds are computed.
+    strict : bool, default=True
+        If False, go on with what there is: a set that has not been fetched gives only its stored
+        folds, and no models or no sets give an empty result.
 
     Returns
     -------
@@ -282,7 +282,7 @@ def compare(
     check_choice("recompute", recompute, ("missing", "check", "all", "none"))
     check_choice("tuning", tuning, TUNINGS)
     sets, regression = _data_sets(datasets), _is_regression(models, tuning)
-    if not (models and sets) and Narrowed not in (type(models), type(datasets)):
+    if strict and not (models and sets):
         raise ValueError("compare needs at least one model and one data set.")
     if twice := [name for name in against if name in models]:
         raise ValueError(f"{twice[0]!r} is both a model and a rival. Give your model another name.")
@@ -304,7 +304,7 @@ def compare(
             evaluations.append(replace(evaluation, main=evaluation.key in main))
         evaluations += [_rival(method, blank, regression, pos_label) for method in against]
 
-    if not isinstance(datasets, Narrowed):  # a chapter goes on without a set, and says so
+    if strict:
         _require_data(evaluations)
     own = {name: data for name, data in sets.items() if data}
     store = None if folder is None else Path(folder).expanduser()

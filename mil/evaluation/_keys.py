@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import pickle
+import re
 from collections.abc import Iterator, Mapping
 from types import CodeType
 from typing import Any
@@ -20,8 +21,13 @@ _IGNORED = ("n_jobs", "verbose", "memory")
 _VERSIONED = ("mil", "sklearn")
 
 
+def _module(kind: type) -> str:
+    """Stored keys know the book's classes by the name that their package had at first."""
+    return re.sub(r"^milbook\b", "mil.experiments", kind.__module__)
+
+
 def _package(kind: type) -> str:
-    return kind.__module__.partition(".")[0]
+    return _module(kind).partition(".")[0]
 
 
 def _is_estimator(value: Any) -> bool:
@@ -90,7 +96,7 @@ def _value(value: Any) -> Any:
     if inspect.isfunction(value):  # all lambdas have the same name
         return [value.__qualname__, _function(value)]
     if isinstance(value, type):
-        return f"{value.__module__}.{value.__qualname__}"
+        return f"{_module(value)}.{value.__qualname__}"
     return _state(value)
 
 

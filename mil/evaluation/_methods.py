@@ -56,8 +56,8 @@ def stored() -> dict[tuple[str, str], dict[str, str]]:
 
 
 def write_index(evaluations: Iterable[Evaluation]) -> None:
-    """List what the reference holds. `main` marks those whose every fold is rechecked."""
-    evaluations = list(evaluations)
+    """List what the reference holds for seed 0. All folds of a `main` one are rechecked."""
+    evaluations = [evaluation for evaluation in evaluations if evaluation.seed == 0]
     main = {evaluation.key for evaluation in evaluations if evaluation.main}
     lines = {
         (e.dataset, e.row, e.key, e.repeats, *astuple(e.protocol), int(e.key in main))

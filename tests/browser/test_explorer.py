@@ -5,10 +5,10 @@ from playwright.sync_api import expect
 
 from browser.visits import DESKTOP, PHONE, SITE, visiting
 from mil.evaluation._runner import Run
-from mil.experiments import catalogue, published
-from mil.experiments.groups import BINARY
-from mil.experiments.results import Results
-from mil.experiments.views.table import number
+from milbook import catalogue, published
+from milbook.groups import BINARY
+from milbook.results import Results
+from milbook.views.table import number
 
 
 def stored_means(row):

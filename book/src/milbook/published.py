@@ -1,0 +1,50 @@
+"""The papers' own figures. `published.csv` is their only home, and names each one's source."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from milbook.groups import RIVALS
+
+
+@cache
+def figures() -> pd.DataFrame:
+    """Every published figure, one a row."""
+    return pd.read_csv(Path(__file__).with_name("published.csv"))
+
+
+def find(method: str, dataset: str, paper: str = "", measure: str = "accuracy") -> pd.Series | None:
+    """The figure that a paper ("MILPIS" or "ELM-MIL"; by default the first that has one) gives."""
+    table = figures()
+    rows = table[
+        (table.method == method)
+        & (table.dataset == dataset)
+        & (table.measure == measure)
+        & table.source.str.startswith(paper)
+    ]
+    return rows.iloc[0] if len(rows) else None
+
+
+def value(method: str, dataset: str, paper: str = "", measure: str = "accuracy") -> float:
+    """That figure's value, or NaN where the paper has none."""
+    row = find(method, dataset, paper, measure)
+    return np.nan if row is None else float(row.value)
+
+
+def comparisons(method: str) -> list[tuple[str, str]]:
+    """Each (rival, data set) that a method's own paper compares it with; for MILPIS, by a rerun."""
+    table = figures().query("measure == 'accuracy'")
+    table = table[table.source.str.startswith(method) & (table.method != method)]
+    table = table[table.method.isin(RIVALS)] if method == "MILPIS" else table
+    return list(zip(table.method, table.dataset, strict=True))
+
+
+def wins(method: str) -> list[tuple[str, str]]:
+    """Those comparisons in which the paper has its own method ahead."""
+    return [
+        (rival, name)
+        for rival, name in comparisons(method)
+        if value(method, name, method) > value(rival, name, method)
+    ]

@@ -1,0 +1,195 @@
+"""The chapters' questions about their folds. An evaluation that was not run answers NaN."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import confusion_matrix
+
+from mil.evaluation import _statistics as statistics
+from mil.evaluation._evaluation import Evaluation, Fold
+from mil.evaluation._runner import Run
+from mil.evaluation._statistics import Estimate
+from milbook import published
+from milbook.catalogue import EXPERIMENTS, method_of
+from milbook.groups import NOISE_LEVELS, NOISE_SET
+
+NOISE_LIMIT = published.value("MILPIS", NOISE_SET, measure="noise withstood")
+_UNKNOWN = Estimate(np.nan, np.nan, np.nan)
+
+
+def _mean(values: Any) -> float:
+    return float(np.mean(values)) if len(values) else np.nan
+
+
+class Results:
+    """Folds by row (a method and its variant) and data set, and measurements by name."""
+
+    def __init__(
+        self,
+        parts: Iterable[tuple[Sequence[Evaluation], Run]],
+        measurements: dict[str, Any] | None = None,
+    ) -> None:
+        self.evaluations: dict[tuple[str, str], Evaluation] = {}
+        self._folds: dict[tuple[str, str], list[Fold]] = {}
+        for evaluations, run in parts:
+            for evaluation in evaluations:
+                name, folds = (evaluation.row, evaluation.dataset), run.of(evaluation)
+                if len(folds) == len(evaluation.fold_ids) and name not in self.evaluations:
+                    self.evaluations[name], self._folds[name] = evaluation, folds
+        self.rows = list(dict.fromkeys(row for row, _ in self.evaluations))
+        self.datasets = list(dict.fromkeys(dataset for _, dataset in self.evaluations))
+        self.measurements = measurements or {}
+
+    def rows_of(self, experiment: str, method: str | None = None) -> list[str]:
+        """The rows that an experiment declares, or only one method's."""
+        declared = EXPERIMENTS[experiment]()
+        return list(dict.fromkeys(e.row for e in declared if method in (None, e.method)))
+
+    def measured(self, name: str) -> pd.DataFrame:
+        """A measurement's rows."""
+        return pd.DataFrame(self.measurements[name]["value"])
+
+    def folds(self, row: str, dataset: str) -> list[Fold]:
+        """An evaluation's folds, in order."""
+        return self._folds.get((row, dataset), [])
+
+    def scores(self, row: str, dataset: str) -> np.ndarray:
+        """Each fold's accuracy in per cent, or its mean squared error."""
+        return np.array([fold["score"] for fold in self.folds(row, dataset)])
+
+    def _sizes(self, row: str, dataset: str) -> np.ndarray:
+        return np.array([len(fold["test"]) for fold in self.folds(row, dataset)], dtype=float)
+
+    def runs(self, row: str, dataset: str) -> np.ndarray:
+        """Each repeat's score over all its test bags."""
+        repeats = np.array([fold["repeat"] for fold in self.folds(row, dataset)], dtype=int)
+        sizes = self._sizes(row, dataset)
+        return np.bincount(repeats, sizes * self.scores(row, dataset)) / np.bincount(repeats, sizes)
+
+    def mean(self, row: str, *datasets: str) -> float:
+        """The mean over repeats, and then over data sets."""
+        return _mean([_mean(self.runs(row, dataset)) for dataset in datasets])
+
+    def gain(self, row: str, over: str, *datasets: str) -> float:
+        """By how much one row's mean exceeds another's."""
+        return self.mean(row, *datasets) - self.mean(over, *datasets)
+
+    def gap(self, row: str, *datasets: str) -> float:
+        """By how much our mean exceeds the published one."""
+        theirs = [published.value(method_of(row), dataset) for dataset in datasets]
+        return self.mean(row, *datasets) - _mean(theirs)
+
+    def deviation(self, row: str, dataset: str) -> float:
+        """The standard deviation of the repeats' scores."""
+        runs = self.runs(row, dataset)
+        return float(runs.std(ddof=1)) if len(runs) > 1 else np.nan
+
+    def half_width(self, row: str, dataset: str) -> float:
+        """Half the papers' kind of 95% interval, over repeats."""
+        return Estimate.of(self.runs(row, dataset)).half_width()
+
+    def _overlap(self, row: str, dataset: str) -> float:
+        evaluation = self.evaluations.get((row, dataset))
+        return statistics.overlap(evaluation.protocol.folds) if evaluation else np.nan
+
+    def corrected_half_width(self, row: str, dataset: str) -> float:
+        """Half a 95% interval that allows for the overlap of training sets."""
+        return Estimate.of(self.scores(row, dataset), self._overlap(row, dataset)).half_width()
+
+    def lead(self, row: str, other: str, *datasets: str, new_bags: bool = False) -> Estimate:
+        """One row's lead over another, averaged over data sets.
+
+        Its error is that of a rerun on the same bags, or with `new_bags` that of the lead on
+        other bags from the same sources.
+        """
+        leads = []
+        for name in datasets:
+            ours, theirs = self.scores(row, name), self.scores(other, name)
+            if not len(ours) or len(ours) != len(theirs):
+                return _UNKNOWN
+            if new_bags:
+                overlap, sizes = self._overlap(row, name), self._sizes(row, name)
+                leads.append(Estimate.of(ours - theirs, overlap, sizes))
+            else:
+                leads.append(Estimate.of(self.runs(row, name) - self.runs(other, name)))
+        return Estimate.average(leads) if leads else _UNKNOWN
+
+    def p_value(self, row: str, other: str, dataset: str) -> float:
+        """The corrected paired test of two rows, which saw the same splits."""
+        return self.lead(row, other, dataset, new_bags=True).p_value()
+
+    def _pooled(self, row: str, dataset: str, field: str) -> np.ndarray:
+        return np.array([value for fold in self.folds(row, dataset) for value in fold[field]])
+
+    def auc(self, row: str, dataset: str) -> float:
+        """The area under the ROC curve in per cent, fold by fold, as their scales differ."""
+        folds = [f for f in self.folds(row, dataset) if len(set(f["truth"])) > 1]
+        return 100 * _mean([statistics.auc(fold["truth"], fold["decision"]) for fold in folds])
+
+    def majority(self, dataset: str) -> float:
+        """The accuracy of always guessing the largest class."""
+        rows = [row for row, name in self.evaluations if name == dataset]
+        if not rows:
+            return np.nan
+        truth = self._pooled(rows[0], dataset, "truth")
+        return float(100 * np.bincount(truth).max() / len(truth))
+
+    def confusion(self, row: str, dataset: str) -> np.ndarray:
+        """Per cent of each true class (a row) given each predicted class (a column)."""
+        pair = (self._pooled(row, dataset, field) for field in ("truth", "predicted"))
+        return 100 * confusion_matrix(*pair, normalize="true")
+
+    def n_prototypes(self, row: str, dataset: str) -> float:
+        """The mean number of prototypes in a fold."""
+        return _mean([fold.get("n_prototypes", np.nan) for fold in self.folds(row, dataset)])
+
+    def noise_curve(self, row: str, dataset: str = NOISE_SET) -> np.ndarray:
+        """A row's mean accuracy at each level of label noise."""
+        return np.array([self.mean(f"{row}, {level}%", dataset) for level in NOISE_LEVELS])
+
+    def noisy_runs(self, row: str, dataset: str = NOISE_SET) -> np.ndarray:
+        """Each repeat's accuracy, averaged over all the levels of noise above zero."""
+        return np.mean([self.runs(f"{row}, {n}%", dataset) for n in NOISE_LEVELS if n], axis=0)
+
+    def noisy_mean(self, row: str, dataset: str = NOISE_SET) -> float:
+        """A row's accuracy, averaged over all the levels of noise above zero."""
+        return _mean(self.noisy_runs(row, dataset))
+
+    def noise_loss(self, row: str, dataset: str = NOISE_SET) -> float:
+        """The most points that a row loses up to the level that the MILPIS paper names."""
+        curve = self.noise_curve(row, dataset)
+        return float(curve[0] - curve[np.array(NOISE_LEVELS) <= NOISE_LIMIT].min())
+
+    def mean_noise_loss(self, row: str, dataset: str = NOISE_SET) -> Estimate:
+        """The points that a row loses, averaged over the levels of noise up to that one."""
+        noisy = [self.runs(f"{row}, {n}%", dataset) for n in NOISE_LEVELS if 0 < n <= NOISE_LIMIT]
+        return Estimate.of(self.runs(f"{row}, 0%", dataset) - np.mean(noisy, axis=0))
+
+    def trials(self, row: str, dataset: str, phase: str = "total") -> np.ndarray:
+        """The time of one cross-validation, in each trial of the serial timing run."""
+        for timed in self.measurements["timing"]["value"]:
+            if (timed["row"], timed["dataset"]) == (row, dataset):
+                trials = timed.get("trials", [timed["seconds"]])  # format 1 may hold only one
+                return np.array([trial.get(phase, 0.0) for trial in trials])
+        return np.array([np.nan])
+
+    def seconds(self, row: str, *datasets: str, phase: str = "total") -> float:
+        """The median of those times on each set, summed."""
+        return sum(float(np.median(self.trials(row, dataset, phase))) for dataset in datasets)
+
+    def selection_seconds(self, row: str, dataset: str) -> float:
+        """The time of selection. As in the paper, MILES's is its distances, not its programme."""
+        return self.seconds(row, dataset, phase="embed" if row == "MILES" else "select")
+
+    def ladder(self, method: str, axis: str, phase: str = "select") -> tuple[np.ndarray, ...]:
+        """The sizes along one axis of the complexity measurement, and a phase's time at each."""
+        table = self.measured("complexity")
+        rows = table[(table.method == method) & (table.axis == axis)]
+        return rows[axis].to_numpy(), rows[phase].to_numpy()
+
+    def exponent(self, method: str, axis: str, phase: str = "select") -> float:
+        """The exponent of the power law that fits those times best."""
+        sizes, seconds = self.ladder(method, axis, phase)
+        return float(np.polyfit(np.log(sizes), np.log(seconds), 1)[0])

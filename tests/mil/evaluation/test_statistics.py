@@ -1,0 +1,47 @@
+"""Intervals and tests, against values worked by hand and against SciPy."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from mil.evaluation import _statistics as statistics
+from mil.evaluation._statistics import Estimate
+
+VALUES = np.array([1.0, 3, -1, 2, 0, 4, 1, 2, -2, 3])
+
+
+def test_without_overlap_they_are_students():
+    student = stats.ttest_1samp(VALUES, 0)
+    assert Estimate.of(VALUES).p_value() == pytest.approx(student.pvalue)
+    assert Estimate.of(VALUES).interval() == pytest.approx(tuple(student.confidence_interval()))
+
+
+def test_the_correction_by_hand():
+    """Nine degrees of freedom, and a variance factor of 1/10 + 1/9 in place of 1/10."""
+    expected = 2.262157 * np.sqrt((1 / 10 + 1 / 9) * VALUES.var(ddof=1))
+    assert Estimate.of(VALUES, 1 / 9).half_width() == pytest.approx(expected, rel=1e-6)
+    assert Estimate.of(np.zeros(5), 1 / 9).p_value() == 1
+
+
+def test_the_chances_mirror_two_one_sided_tests():
+    worse, level, better = Estimate.of(VALUES).chances(2)
+    assert worse == pytest.approx(stats.ttest_1samp(VALUES, -2, alternative="greater").pvalue)
+    assert better == pytest.approx(stats.ttest_1samp(VALUES, 2, alternative="less").pvalue)
+    assert worse + level + better == pytest.approx(1)
+
+
+def test_the_average_of_two_estimates_is_welchs():
+    other = 3 * VALUES[:6]
+    welch = stats.ttest_ind(VALUES, -other, equal_var=False)
+    average = Estimate.average([Estimate.of(VALUES), Estimate.of(other)])
+    assert (average.p_value(), average.df) == pytest.approx((welch.pvalue, welch.df))
+
+
+def test_holm_and_ranks_by_hand():
+    adjusted = statistics.holm(np.array([0.04, 0.01, np.nan, 0.03, 0.5]))
+    np.testing.assert_allclose(adjusted, [0.09, 0.04, np.nan, 0.09, 0.5])
+    assert statistics.mean_ranks(np.array([[9, 5], [8, 5], [1, 7]])).tolist() == [1.75, 2.25, 2]
+    # For two methods, Nemenyi's test is the normal one.
+    assert statistics.critical_difference(2, 4) == pytest.approx(1.959964 / 2, rel=1e-4)
+    # Three methods in the same order on four sets give a chi-square of 8, with 2 degrees.
+    assert statistics.friedman(np.tile([[3], [2], [1]], 4)) == pytest.approx(np.exp(-4))
