@@ -1,0 +1,85 @@
+"""Which bags are copies of one another. A split that parts two copies tests on what it taught."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from mil._checks import check_groups
+
+# Values hashed at once, so that a large bag needs little memory beside itself.
+_BLOCK = 2**16
+
+
+def copy_groups(bags: Iterable[Any], groups: Any = None) -> np.ndarray:
+    """A group for each bag, shared by identical bags and by the bags of each given group.
+
+    The order of a bag's rows does not matter. Groups are numbered from 0 as they first occur,
+    so bags without copies or groups get `arange(n_bags)`.
+    """
+    arrays, _ = as_numbers(bags)
+    copies = pd.factorize(bag_hashes([row_hashes(array) for array in arrays]))[0]
+    given = check_groups(groups, len(arrays))
+    return copies if given is None else merged(copies, given)
+
+
+def as_numbers(bags: Iterable[Any]) -> tuple[list[np.ndarray], dict[int, np.ndarray]]:
+    """Each bag as a numeric array, and the values that each column of text has for its codes.
+
+    Gaps become NaN, and dates their ticks. DataFrames are matched by column name. Bags that are
+    numeric arrays already are not copied.
+    """
+    given = [bag.toarray() if sparse.issparse(bag) else bag for bag in bags]
+    given = [bag if isinstance(bag, pd.DataFrame) else np.atleast_2d(bag) for bag in given]
+    if all(isinstance(bag, np.ndarray) and bag.dtype.kind in "fiub" for bag in given):
+        return [np.asarray(bag) for bag in given], {}
+    names = next((bag.columns for bag in given if isinstance(bag, pd.DataFrame)), None)
+    frames = [
+        bag if isinstance(bag, pd.DataFrame) else pd.DataFrame(bag, columns=names) for bag in given
+    ]
+    table = pd.concat(frames, ignore_index=True).infer_objects()
+    values, texts = np.empty(table.shape), {}
+    for j, (_, column) in enumerate(table.items()):
+        if column.dtype.kind in "fiub":
+            values[:, j] = column.to_numpy(float, na_value=np.nan)
+        elif column.dtype.kind in "mM":
+            values[:, j] = np.where(column.isna(), np.nan, column.array.asi8)
+        else:
+            codes, distinct = pd.factorize(column)
+            values[:, j], texts[j] = np.where(codes < 0, np.nan, codes), np.asarray(distinct)
+    return np.split(values, np.cumsum([len(bag) for bag in given])[:-1]), texts
+
+
+def row_hashes(bag: np.ndarray) -> np.ndarray:
+    """A 64-bit number for each instance, equal for equal values. All gaps are equal."""
+    flat = bag.reshape(len(bag), int(np.prod(bag.shape[1:])))
+    salts = _scrambled(np.arange(1, flat.shape[1] + 1, dtype=np.uint64))
+    hashes, step = np.empty(len(flat), np.uint64), _BLOCK // max(flat.shape[1], 1) + 1
+    for start in range(0, len(flat), step):
+        block = np.add(flat[start : start + step], 0.0, dtype=float)  # turns -0.0 into 0.0
+        block[np.isnan(block)] = np.nan
+        hashes[start : start + step] = _scrambled(block.view(np.uint64) ^ salts).sum(axis=1)
+    return hashes
+
+
+def bag_hashes(rows: list[np.ndarray]) -> np.ndarray:
+    """A 64-bit number for each bag, from its instances' in any order."""
+    return np.array([_scrambled(hashes).sum() for hashes in rows], dtype=np.uint64)
+
+
+def merged(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The finest groups that divide no group of either. Both hold a number from 0 for each bag."""
+    offset = first.max() + 1
+    size = offset + second.max() + 1
+    links = sparse.coo_array((np.ones(len(first)), (first, offset + second)), shape=(size, size))
+    return pd.factorize(connected_components(links, directed=False)[1][first])[0]
+
+
+def _scrambled(bits: np.ndarray) -> np.ndarray:
+    """SplitMix64's last step: each bit of the input moves about half of the output's."""
+    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> 31)
