@@ -1,7 +1,7 @@
 """What every loader and reader returns."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,7 +15,8 @@ class Dataset:
 
     Attributes
     ----------
-    bags : list of arrays of shape (n_instances, n_features)
+    bags : list of arrays or DataFrames of shape (n_instances, n_features)
+        DataFrames come from `read_bags(..., as_frame=True)`.
     y : array of shape (n_bags,), or None
         One label per bag; None for a file without labels.
     bag_ids : array of str of shape (n_bags,)
@@ -30,7 +31,7 @@ class Dataset:
         such as a tile's name and position.
     """
 
-    bags: list[np.ndarray]
+    bags: list[Any]
     y: np.ndarray | None
     bag_ids: np.ndarray
     groups: np.ndarray | None = None

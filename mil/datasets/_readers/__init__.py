@@ -28,6 +28,7 @@ def read_bags(
     keep: Column | Iterable[Column] = (),
     file: Column | None = None,
     unlisted: str = "error",
+    as_frame: bool = False,
 ) -> Dataset:
     """Read your own bags. The layout is told by content, and nothing is unpickled.
 
@@ -37,8 +38,8 @@ def read_bags(
         A table with one row per instance (CSV or TSV, perhaps compressed, Parquet, xlsx or a
         DataFrame); UCI or C4.5 data; Weka's or KEEL's ARFF; Andrews' `.svm` or `.mat`; an old
         PRTools `.mat`; an LJ file; a folder with `data.csv`, `bagids.csv` and `labels.csv`; a
-        folder with one `.npy`, `.h5` or CSV file per bag; one such file; or, with `file`, a
-        table that lists such files.
+        folder with one `.npy`, `.h5`, CSV, Parquet or xlsx file per bag; one such file; or, with
+        `file`, a table that lists such files.
     bag : str, int or False, optional
         The column of bag ids, by name or by position from 0 (-1 is the last). It is guessed
         only where there is no doubt. False reads a whole table as one bag.
@@ -47,12 +48,13 @@ def read_bags(
     group : str or int, optional
         The column that says what each bag belongs to, such as a patient.
     ignore : str, int or a sequence of them, default=()
-        Columns to leave out. All other columns are features.
+        Columns to leave out. All other columns, but for an index, are features.
     mixed_labels : {"error", "max"}, default="error"
         What to do where labels disagree within a bag: refuse, or take their maximum.
     table : path or DataFrame, optional
-        For a folder of one file per bag, the table of labels, to which the column arguments
-        then refer. The default is the folder's only table.
+        For a folder of one file per bag, the table of labels, to which `bag`, `label`, `group`
+        and `file` then refer. The default is the folder's only table or, among tables that are
+        bags, `labels.csv`.
     key : str, optional
         The data set in each `.h5` file (by default "features" or "feats"), or the sheet of a
         workbook that has several.
@@ -71,18 +73,23 @@ def read_bags(
         another column, such as the patient, all files with the same id there form one bag.
     unlisted : {"error", "skip"}, default="error"
         What to do with bag files that the table of labels does not list.
+    as_frame : bool, default=False
+        Whether to give each bag as a DataFrame, which keeps missing values as NaN and text
+        columns as categories. Otherwise bags are arrays, and such cells are refused.
 
     Returns
     -------
     Dataset
         Bags in the order in which they first appear. Ids and groups are text. Labels are
-        numbers if all of them are, and None for unlabelled bags.
+        numbers or Booleans if all of them are, otherwise text, and None for unlabelled bags.
 
     Raises
     ------
     ValueError
         If the content is ambiguous, wrong or too large. The message names the file, the line
         or bag, and the cause.
+    TypeError
+        If `path` is another library's table or array. The message says how to convert it.
     FileNotFoundError
         If a path does not exist.
     ImportError
@@ -105,6 +112,11 @@ def read_bags(
     Dataset(2 bags, 3 instances, 1 features)
     >>> data.bag_ids.tolist(), data.y.tolist(), data.feature_names
     (['007', '7'], [1, 0], ('area',))
+    >>> raw = rows.assign(area=[0.5, 1.0, None], stain=["HE", "IHC", "HE"])
+    >>> read_bags(raw, bag="slide", label="ill", as_frame=True).bags[0]
+       area stain
+    0   0.5    HE
+    1   NaN    HE
     """
     from mil.datasets._readers.layouts import read  # pandas is slow to import
 
@@ -112,6 +124,7 @@ def read_bags(
     check_choice("unlisted", unlisted, ("error", "skip"))
     check_choice("header", header, (None, True, False))
     check_choice("decimal", decimal, (None, ".", ","))
+    check_choice("as_frame", as_frame, (False, True))
     options = Options(
         bag=None if bag is False else bag,
         one_bag=bag is False,
@@ -127,6 +140,7 @@ def read_bags(
         header=header,
         decimal=decimal,
         encoding=encoding,
+        as_frame=as_frame,
     )
     return read(path, table, options)
 

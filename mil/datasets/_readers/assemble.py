@@ -16,6 +16,7 @@ from mil.datasets._readers.options import Options, fold
 
 Place = Callable[[int], str]
 
+KEEP_GAPS = "Impute it, or pass as_frame=True to keep missing values."
 # Text has no maximum, unless its meaning gives it one.
 _RANKS = ({"negative": 0, "positive": 1}, {"neg": 0, "pos": 1}, {"no": 0, "yes": 1})
 # Placeholders that may also be meant, as Namibia and sodium are.
@@ -161,9 +162,17 @@ class Membership:
                 return np.array([ranks[word] for word in seen])
         return None
 
-    def split(self, ordered: np.ndarray) -> list[np.ndarray]:
-        """Cut a matrix whose rows are in `order` into bags."""
-        return [ordered[a:b] for a, b in pairwise([*self.starts.tolist(), len(ordered)])]
+    def split(self, ordered: Any) -> list[Any]:
+        """Cut a matrix or a DataFrame whose rows are in `order` into bags."""
+        return cut(ordered, self.starts.tolist())
+
+
+def cut(rows: Any, starts: list[int]) -> list[Any]:
+    """The parts of a matrix or a DataFrame that begin at these rows."""
+    bounds = pairwise([*starts, len(rows)])
+    if isinstance(rows, pd.DataFrame):
+        return [rows.iloc[a:b].reset_index(drop=True) for a, b in bounds]
+    return [rows[a:b] for a, b in bounds]
 
 
 def _instead(text: str) -> str:
@@ -190,12 +199,13 @@ def _label_values(texts: np.ndarray, decimal: str | None) -> np.ndarray:
     return texts.astype(str)
 
 
-def check_finite(X: np.ndarray, place: Place) -> None:
-    """Refuse missing and infinite values."""
-    if not np.isfinite(X).all():
-        row, column = divmod(int(np.argmin(np.isfinite(X))), X.shape[1])
-        kind = "a missing" if np.isnan(X[row, column]) else "an infinite"
-        raise ValueError(f"{place(row)} has {kind} value in feature {column + 1}. Impute it.")
+def check_finite(X: np.ndarray, place: Place, options: Options) -> None:
+    """Refuse infinite values, and missing ones unless the bags are to be DataFrames."""
+    if (at := first_true(np.isinf(X) if options.as_frame else ~np.isfinite(X))) is not None:
+        row, column = divmod(at, X.shape[1])
+        missing = np.isnan(X[row, column])
+        kind, remedy = ("a missing", KEEP_GAPS) if missing else ("an infinite", "Correct it.")
+        raise ValueError(f"{place(row)} has {kind} value in feature {column + 1}. {remedy}")
 
 
 def numbered(row: int) -> str:
@@ -217,6 +227,6 @@ def from_matrix(
     members.check_ids()
     if not X.shape[1]:
         raise ValueError("it holds no features.")
-    check_finite(X, place)
+    check_finite(X, place, options)
     bags = members.split(np.ascontiguousarray(X[members.order], dtype=float))
     return Dataset(bags, members.labels(labels, options), members.ids.astype(str))

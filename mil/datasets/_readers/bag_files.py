@@ -28,7 +28,7 @@ def read_array(path: Path, options: Options) -> tuple[np.ndarray, pd.DataFrame]:
         bag, info = _read_npy(path), {}
     if absent := [name for name in options.keep if name not in info]:
         raise ValueError(f"it has no {listing(absent)} to keep, with one value per instance.")
-    check_finite(bag, numbered)
+    check_finite(bag, numbered, options)
     return bag, pd.DataFrame(info, index=range(len(bag)))
 
 

@@ -48,6 +48,16 @@ def is_missing(cell: str) -> bool:
     return bool(_MISSING.fullmatch(cell)) or is_error(cell)
 
 
+def is_gap(cell: str) -> bool:
+    """Whether a cell is missing for good, unlike a formula that has yet to be calculated."""
+    return is_missing(cell) and cell != UNCALCULATED
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell is neither missing nor a number, be it infinite or in another notation."""
+    return describe(cell).startswith("the text") and not is_number(cell)
+
+
 def is_numeric(column: pd.Series) -> bool:
     """Whether a column holds NumPy's numbers."""
     return isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub"
@@ -95,6 +105,13 @@ def encode(values: Any) -> tuple[np.ndarray, np.ndarray]:
         codes, distinct = series.map(str).factorize()
     merged, texts = pd.factorize(np.array([to_text(value) for value in distinct], dtype=object))
     return merged[codes], texts
+
+
+def to_categories(values: Any) -> pd.Categorical:
+    """Cells as categories of text, in which every placeholder is a missing value."""
+    codes, texts = encode(values)
+    known = pd.Index(sorted(text for text in texts if not is_missing(text)), dtype=str)
+    return pd.Categorical.from_codes(known.get_indexer(texts)[codes], known)
 
 
 def first_true(mask: Any) -> int | None:

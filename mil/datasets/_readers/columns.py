@@ -126,16 +126,18 @@ def _counts_rows(column: pd.Series, members: Membership) -> bool:
     )
 
 
-def warn_of_features(table: Table, features: list[int], members: Membership) -> None:
+def warn_of_features(
+    table: Table, features: list[int], members: Membership, options: Options
+) -> None:
     """Name the features that may be something else."""
 
     def titles(columns: Iterable[int]) -> str:
         return cells.listing(table.names[j] if table.names else j for j in sorted(columns))
 
-    if declared := table.categories.intersection(features):
+    if not options.as_frame and (declared := table.categories.intersection(features)):
         warn(
             f"{titles(declared)}, declared as categories or dates, were read as magnitudes. "
-            "Give each category a column of 0 and 1, or pass them as ignore=."
+            "Pass as_frame=True to keep categories, or pass them as ignore=."
         )
     if labels := set(table.called(_OTHER_LABELS)).intersection(features):
         warn(f"{titles(labels)} became features. If they are labels, pass them as ignore=.")

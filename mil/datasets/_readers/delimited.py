@@ -232,7 +232,7 @@ def _names(header: Row, body: list[Row], width: int) -> Row:
 
 def _text_columns(names: Row | None, width: int, options: Options) -> set[int]:
     """The columns that may hold ids or labels, which pandas must not turn into numbers."""
-    text = {locate(column, names, width) for column in options.columns}
+    text = {locate(column, names, width) for column in (*options.columns, *options.text_features)}
     if names is not None:
         return text | {j for j, name in enumerate(names) if fold(name) in BAG_NAMES + LABEL_NAMES}
     return text | ({0, 1} if options.bag is None and not options.one_bag else set())
@@ -294,6 +294,9 @@ def _parse(
         if (at := first_true(extra.notna())) is not None:
             raise ValueError(f"{place(start + at)} has more than {width} cells.")
     kept = _filled(columns)
+    if options.as_frame:  # pandas fills a short row with gaps, which arrays refuse anyway
+        ends_empty = kept[columns[width - 1].iloc[kept].isna().to_numpy()]
+        _refuse_short_rows(opener, separator, start + ends_empty, width, place)
     if len(kept) < len(frame):
         columns = [column.iloc[kept] for column in columns]
     return Table(
@@ -303,6 +306,22 @@ def _parse(
         decimal,
         header_guessed=True,
     )
+
+
+def _refuse_short_rows(
+    opener: Opener, separator: str, suspects: np.ndarray, width: int, place: Place
+) -> None:
+    """A row that lacks a cell has the later ones in the wrong columns, or was cut off."""
+    wanted = set(suspects.tolist())
+    with opener() as file:
+        for at, (_, row) in enumerate(
+            islice(_records(file, separator), max(wanted, default=-1) + 1)
+        ):
+            if at in wanted and len(row) < width:
+                raise ValueError(
+                    f"{place(at)} has {len(row)} cells, but others have {width}. "
+                    "Is a separator missing, or the file truncated?"
+                )
 
 
 def _is_comment(row: Row) -> bool:

@@ -2,15 +2,18 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mil.datasets._dataset import Dataset
 from mil.datasets._readers import cohort
+from mil.datasets._readers.assemble import cut
 from mil.datasets._readers.bag_files import HDF5, NUMPY, read_array
-from mil.datasets._readers.cells import listing
+from mil.datasets._readers.cells import listing, to_categories
 from mil.datasets._readers.cohort import ARRAY_SUFFIXES, PACKED_SUFFIXES, TABLE_SUFFIXES, BagFiles
 from mil.datasets._readers.files import check_memory, errors_about, signature
 from mil.datasets._readers.long_table import read_table
@@ -142,6 +145,8 @@ def _read(files: BagFiles, labels: Source | None, options: Options) -> Dataset:
         decimal=options.decimal,
         encoding=options.encoding,
         features=options.features,
+        as_frame=options.as_frame,
+        text_features=options.text_features,
     )
     roles = {fold(column) for column in options.roles if isinstance(column, str)}
     if labels is None:
@@ -194,20 +199,33 @@ def _read_bags(
                 info["file"] = files.ids([path])[0]
             parts.append(bag)
             described.append(info.assign(**{name: column[row] for name, column in kept.items()}))
-        bags.append(parts[0] if len(parts) == 1 else np.vstack(parts))
+        bags.append(parts[0] if len(parts) == 1 else _stack(parts))
         infos.append(pd.concat(described, ignore_index=True))
     if names is None and options.header is None and _are_tables(paths):
         _refuse_shared_first_row(bags, paths[0].parent)
+    if isinstance(bags[0], pd.DataFrame):
+        bags = cut(_stack(bags), [0, *accumulate(map(len, bags[:-1]))])
     has_info = any(len(info.columns) for info in infos)
     return Dataset(
         bags, listed.y, listed.ids, listed.groups, names, instance_info=infos if has_info else None
     )
 
 
-def _refuse_shared_first_row(bags: list[np.ndarray], folder: Path) -> None:
+def _stack(parts: list[Any]) -> Any:
+    """The rows of several files. A column that is text in one of them is text in all."""
+    if not isinstance(parts[0], pd.DataFrame):
+        return np.vstack(parts)
+    text = {name for part in parts for name in part.select_dtypes("category")}
+    rows = pd.concat([part.astype(dict.fromkeys(text, object)) for part in parts])
+    for name in text:
+        rows[name] = to_categories(rows[name])
+    return rows
+
+
+def _refuse_shared_first_row(bags: list[Any], folder: Path) -> None:
     """One file alone may not show that its first row is a header of numbers."""
-    first = bags[0][0]
-    if len(bags) > 1 and len(set(first)) == len(first) and all((b[0] == first).all() for b in bags):
+    first, *others = (np.asarray(bag[:1])[0] for bag in bags)
+    if others and len(set(first)) == len(first) and all((row == first).all() for row in others):
         raise ValueError(
             f"{folder}: every file starts with the same row, which may be a header. "
             "Pass header=True or header=False."
@@ -216,7 +234,7 @@ def _refuse_shared_first_row(bags: list[np.ndarray], folder: Path) -> None:
 
 def _read_file(
     path: Path, options: Options, roles: set[str]
-) -> tuple[np.ndarray, pd.DataFrame, tuple[str, ...] | None, set[str]]:
+) -> tuple[Any, pd.DataFrame, tuple[str, ...] | None, set[str]]:
     """One file's instances, what describes them, its features' names and all its columns'."""
     if path.suffix.lower() in ARRAY_SUFFIXES or signature(path).startswith((HDF5, NUMPY)):
         return *read_array(path, options), None, set()

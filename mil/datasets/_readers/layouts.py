@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mil._named import with_names
 from mil.datasets._dataset import Dataset
@@ -31,6 +32,8 @@ _MATLAB = b"MATLAB "
 def read(path: Any, table: Any, options: Options) -> Dataset:
     """The bags in a source, each with the names of its features if the source has any."""
     data = _read_source(as_source(path), None if table is None else as_source(table), options)
+    if options.as_frame:
+        return replace(data, bags=[pd.DataFrame(bag, copy=False) for bag in data.bags])
     return replace(data, bags=[with_names(bag, data.feature_names) for bag in data.bags])
 
 

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from mil._resources import thread_map
+from mil._warn import warn
 from mil.datasets._dataset import Dataset
 from mil.datasets._readers import cells, columns
-from mil.datasets._readers.assemble import Membership
+from mil.datasets._readers.assemble import KEEP_GAPS, Membership
 from mil.datasets._readers.files import check_size
 from mil.datasets._readers.options import Options
 from mil.datasets._readers.table import Table, locate
@@ -40,18 +41,18 @@ def read_table(table: Table, options: Options) -> Dataset:
             label = columns.guess_label(table, free, members, options)
         features = [j for j in free if j != label]
     names = _feature_names(table, features)
-    X, decimal = _matrix(table, features, members.order, options)
-    _refuse_header_as_row(table, bag, label, features, X[0], members, options)
+    check_size(len(members.order), len(features))
+    values, decimal = _values(table, features, options)
+    first = np.array([column[0] for column in values if isinstance(column, np.ndarray)], float)
+    _refuse_header_as_row(table, bag, label, features, first, members, options)
     if decimal == ",":
         options = replace(options, decimal=decimal)
     y = members.labels(None if label is None else table.columns[label], options)
     groups = None if group is None else members.groups(table.columns[group])
     if not options.features:
-        columns.warn_of_features(table, features, members)
-    info = None
-    if options.keep:
-        kept = table.describe(options)
-        info = [kept.iloc[rows].reset_index(drop=True) for rows in members.split(members.order)]
+        columns.warn_of_features(table, features, members, options)
+    info = members.split(table.describe(options).iloc[members.order]) if options.keep else None
+    X = _frame(values, names, members.order) if options.as_frame else _matrix(values, members.order)
     return Dataset(members.split(X), y, members.ids.astype(str), groups, names, instance_info=info)
 
 
@@ -105,35 +106,74 @@ def _feature_names(table: Table, features: list[int]) -> tuple[str, ...] | None:
     return names
 
 
-def _matrix(
-    table: Table, features: list[int], order: np.ndarray, options: Options
-) -> tuple[np.ndarray, str | None]:
-    """The features with their rows in `order`, and the decimal mark that they turn out to use."""
-    check_size(len(order), len(features))
-    arrays = {
-        j: table.columns[j].to_numpy() for j in features if cells.is_numeric(table.columns[j])
+def _values(table: Table, features: list[int], options: Options) -> tuple[list[Any], str | None]:
+    """Each feature as numbers or categories, and the decimal mark that they turn out to use."""
+    declared = {*table.categories, *map(table.find, options.text_features)}
+    values: dict[int, Any] = {
+        j: _categories(table.columns[j]) for j in features if options.as_frame and j in declared
     }
-    texts = {j: cells.encode(table.columns[j]) for j in features if j not in arrays}
+    unsettled = [j for j in features if j not in values]
+    arrays = {
+        j: table.columns[j].to_numpy() for j in unsettled if cells.is_numeric(table.columns[j])
+    }
+    texts = {j: cells.encode(table.columns[j]) for j in unsettled if j not in arrays}
     decimal = options.decimal or table.decimal
     if decimal is None and texts and not any((array % 1 > 0).any() for array in arrays.values()):
         decimal = cells.decimal_mark((c for _, some in texts.values() for c in some), ",")
-    for j in features:
-        if j in texts:
-            codes, distinct = texts.pop(j)
-            arrays[j] = _convert(table.columns[j], codes, distinct, decimal, options)
-        if not np.isfinite(arrays[j]).all():
-            raise ValueError(_complaint(table, j, int(np.argmin(np.isfinite(arrays[j])))))
-    X = np.empty((len(order), len(features)))
+    for j in unsettled:
+        encoded = texts.pop(j, None)
+        values[j] = _convert(table.columns[j], *encoded, decimal, options) if encoded else arrays[j]
+        wrong = np.isinf(values[j]) if options.as_frame else ~np.isfinite(values[j])
+        if options.as_frame and encoded:
+            codes, distinct = encoded
+            wrong = ~np.isfinite(values[j]) & ~np.array([*map(cells.is_gap, distinct)])[codes]
+            if _holds_words(table, j, codes, distinct, wrong):
+                values[j], wrong = cells.to_categories(table.columns[j]), False
+        if (row := cells.first_true(wrong)) is not None:
+            raise ValueError(_complaint(table, j, row))
+    return [values[j] for j in features], decimal
+
+
+def _categories(column: pd.Series) -> Any:
+    return column.array if column.dtype == "category" else cells.to_categories(column)
+
+
+def _holds_words(
+    table: Table, j: int, codes: np.ndarray, texts: np.ndarray, unread: np.ndarray
+) -> bool:
+    """Whether cells that did not read as numbers are words, and not numbers that need mending."""
+    words = unread & np.array([*map(cells.is_word, texts)])[codes]
+    if (row := cells.first_true(words)) is None:
+        return False
+    if isinstance(table.columns[j].iloc[row], list | np.ndarray):
+        raise ValueError(_complaint(table, j, row))
+    if np.array([*map(cells.is_number, texts)])[codes].sum() > words.sum():
+        warn(
+            f"Column {table.title(j)} is mostly numbers, but was read as text, since "
+            f"{table.place(row)} has {texts[codes[row]]!r}. If it is a measurement, correct that."
+        )
+    return True
+
+
+def _frame(values: list[Any], names: tuple[str, ...] | None, order: np.ndarray) -> pd.DataFrame:
+    """The features with their rows in `order`. A column's type does not depend on its gaps."""
+    typed = (v[order].astype(float) if isinstance(v, np.ndarray) else v[order] for v in values)
+    return pd.DataFrame(dict(zip(names or range(len(values)), typed, strict=True)))
+
+
+def _matrix(values: list[np.ndarray], order: np.ndarray) -> np.ndarray:
+    """The features with their rows in `order`."""
+    X = np.empty((len(order), len(values)))
     target = np.empty_like(order)
     target[order] = np.arange(len(order))
-    step = max(64, _BLOCK_VALUES // len(features))  # transposing is quick within the cache
+    step = max(64, _BLOCK_VALUES // len(values))  # transposing is quick within the cache
 
     def fill(start: int) -> None:
         rows = slice(start, start + step)
-        X[target[rows]] = np.array([arrays[j][rows] for j in features]).T
+        X[target[rows]] = np.array([column[rows] for column in values]).T
 
     thread_map(fill, range(0, len(order), step), n_jobs=-1)
-    return X, decimal
+    return X
 
 
 def _convert(
@@ -160,7 +200,7 @@ def _complaint(table: Table, j: int, row: int) -> str:
     elif cell == cells.UNCALCULATED:
         remedy = cells.RECALCULATE
     elif not cells.describe(cell).startswith("the text"):
-        remedy = "Impute it, or remove the row."
+        remedy = KEEP_GAPS if cells.is_missing(cell) else "Correct it, or remove the row."
     elif cells.is_number(cell):
         remedy = "Use one decimal mark; to allow thousands separators, pass it as decimal=."
     elif isinstance(value, list | np.ndarray):
@@ -168,6 +208,6 @@ def _complaint(table: Table, j: int, row: int) -> str:
     elif _BAG_FILE.fullmatch(cell):
         remedy = f"Pass file={table.title(j)} to read these files, or else ignore the column."
     else:
-        remedy = f"Features are numbers: correct it, or pass ignore=[{table.title(j)}]."
+        remedy = f"Correct it, or pass ignore=[{table.title(j)}], or as_frame=True to keep text."
     found = cells.describe(cell)
     return f"{table.place(row)} has {found} in feature column {table.title(j)}. {remedy}"

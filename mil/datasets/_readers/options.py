@@ -37,6 +37,9 @@ class Options:
     one_bag: bool = False
     skip_unlisted: bool = False
     encoding: str | None = None
+    as_frame: bool = False
+    # For a second file: the features that are text in the first, though they may look like numbers.
+    text_features: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         wrong = [
