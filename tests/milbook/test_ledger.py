@@ -78,7 +78,7 @@ def test_other_results_give_other_verdicts(results):
 
 
 def test_the_reading_called_nearest_is_the_nearest(results):
-    nearest = readings.NEAREST_ELM[readings.PAPERS_PROTOCOL["ELM-MIL"]]
+    nearest = readings.NEAREST_ELM[readings.ON_TEST_FOLDS]
     assert rules.nearest_reading(results, "ELM-MIL") == nearest.row
 
 

@@ -71,12 +71,17 @@ def _elm_mil() -> list[Reading]:
 
 
 READINGS = {"MILPIS": _milpis("closest"), "ELM-MIL": _elm_mil()}
-# The protocol that each paper states or, for ELM-MIL, which mentions no inner split, may use.
-PAPERS_PROTOCOL = {"MILPIS": NESTED, "ELM-MIL": ON_TEST_FOLDS}
+# The readings on which the papers are judged: under nested tuning and with seed 0, those whose
+# largest gap to the five published figures was smallest.
+_CHOSEN = {
+    "MILPIS": "unscaled instances, median embedding, closest pair, nested",
+    "ELM-MIL": "standard inputs, weights in ±1, winner's output, nested",
+}
+CHOSEN = {m: r for m, own in READINGS.items() for r in own if r.variant == _CHOSEN[m]}
 # No readings of the paper, but the nested ones with its selection replaced by a random draw.
 RANDOM_PAIRS = [reading for reading in _milpis("random") if reading.protocol == NESTED]
 
-# The reading of ELM-MIL that came nearest to its paper, by protocol, and its control.
+# The reading of ELM-MIL that comes nearest when tuned on the test folds, and its control.
 _NEAREST = {"Inputs": "standard inputs", "Weights": "small weights", "New bags": "winner's output"}
 NEAREST_ELM = {r.protocol: r for r in READINGS["ELM-MIL"] if r.choices == _NEAREST}
 # Nested only: a search on test folds would see other random draws than the final test does.

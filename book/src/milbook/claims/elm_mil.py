@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from itertools import product
 
+import numpy as np
+from scipy import stats
+
+from mil.evaluation._statistics import LEVEL
 from milbook import published
 from milbook.claims.rules import (
     MUCH_FASTER,
@@ -14,18 +18,18 @@ from milbook.claims.rules import (
     beats,
     decide,
     faster,
+    lead_on_new_bags,
     matches,
-    nearest_reading,
+    matters,
     on,
-    positive,
 )
+from milbook.fresh import ELM_CONTROL, Fresh
 from milbook.groups import BASELINES, BINARY, IMAGES, MOLECULES, MUSK
-from milbook.readings import NEAREST_ELM, NESTED, RANDOM_WINNER
+from milbook.readings import CHOSEN
 from milbook.results import Results
 from milbook.views.table import number, title
 
-NEAREST = "In the nearest of our readings, tuned on each run's test folds."
-NEAREST_NESTED = "In the nearest of our readings, with nested tuning."
+UNSTATED = "Our copy of the paper lacks its formulas and grids, and states no way of tuning."
 RIVALS = ("BP-MIP", "Diverse Density")
 # Two deviations, each of ten runs, differ by more than this factor one time in twenty.
 DEVIATION_FACTOR = 2.0
@@ -41,37 +45,28 @@ def _less_error(r: Results, rivals: Sequence[str]) -> list[Check]:
     return checks
 
 
-def _beats_random(r: Results) -> list[Check]:
-    pairs = {
-        "our first reading": ("ELM-MIL", "ELM-MIL, random winner"),
-        "the nearest reading": (NEAREST_ELM[NESTED].row, RANDOM_WINNER.row),
-    }
-    return [
-        positive(
-            f"Over a random instance in {reading}, on {bags} bags",
-            r.lead(*pairs[reading], *BINARY, new_bags=bags == "new"),
-        )
-        for reading, bags in product(pairs, ("the same", "new"))
-    ]
+def _selection_matters(r: Results) -> list[Check]:
+    gain = lead_on_new_bags(Fresh(r), "ELM-MIL", ELM_CONTROL, *BINARY)
+    return [matters("Over a random instance", gain)]
 
 
 def _deviations(r: Results) -> list[Check]:
     checks = []
     for name in BINARY:
-        ours, figure = (
-            r.deviation(nearest_reading(r, "ELM-MIL"), name),
-            published.find("ELM-MIL", name),
-        )
+        figure, runs = published.find("ELM-MIL", name), Fresh(r).accuracy("ELM-MIL", name)
         assert figure is not None
-        close = 1 / DEVIATION_FACTOR <= ours / figure.deviation <= DEVIATION_FACTOR
+        ours = runs.error * np.sqrt(runs.df + 1)
+        high, low = ours * np.sqrt(runs.df / stats.chi2.ppf([LEVEL / 2, 1 - LEVEL / 2], runs.df))
+        least, most = figure.deviation / DEVIATION_FACTOR, figure.deviation * DEVIATION_FACTOR
+        holds = decide(least <= low and high <= most, high < least or low > most)
         checks.append(
-            Check(f"{title(name)}: {number(ours)} against {figure.deviation}", ours, bool(close))
+            Check(f"{title(name)}: {number(ours)} against {figure.deviation}", ours, holds)
         )
     return checks
 
 
 def _printed_wins(r: Results) -> list[Check]:
-    row = NEAREST_ELM[NESTED].row
+    row = CHOSEN["ELM-MIL"].row
     return [c for rival, name in published.wins("ELM-MIL") for c in beats(r, [row], [rival], name)]
 
 
@@ -81,25 +76,22 @@ def _best_speed_up(r: Results) -> list[Check]:
 
 # fmt: off
 CLAIMS = (
-    Claim("Table 1", "Its accuracy on MUSK is as published.", "elm_results#elm-test-folds",
-          lambda r: matches(r, [nearest_reading(r, "ELM-MIL")], MUSK, "ELM-MIL"), main=True,
-          remark=NEAREST),
-    Claim("Table 1", "Its accuracy on the animal images is as published.",
-          "elm_results#elm-nested",
-          lambda r: matches(r, [NEAREST_ELM[NESTED].row], IMAGES, "ELM-MIL"), main=True,
-          remark=NEAREST_NESTED),
+    Claim("Table 1", "Its accuracy on MUSK is as published.", "verdicts#fresh-elm",
+          lambda r: matches(Fresh(r), ["ELM-MIL"], MUSK, "ELM-MIL"), UNSTATED, main=True),
+    Claim("Table 1", "Its accuracy on the animal images is as published.", "verdicts#fresh-elm",
+          lambda r: matches(Fresh(r), ["ELM-MIL"], IMAGES, "ELM-MIL"), UNSTATED, main=True),
     Claim("Abstract", "It is at least several times faster than similar methods.",
           "elm_results#elm-times",
           lambda r: faster(r, "ELM-MIL", RIVALS, MUSK, MUCH_FASTER), OUR_PROGRAMS, main=True),
     Claim("Abstract, §2.2", "It selects the best instance of each bag. (Our test: a random one.)",
-          "elm_results#random-winner", _beats_random, main=True),
+          "verdicts#fresh-controls", _selection_matters, UNSTATED, main=True),
     Claim("Table 1", "Its runs vary by the standard deviations in brackets.",
           "elm_results#deviations", _deviations,
           "The paper does not say what they are taken over."),
     Claim("Table 1", "Older methods have the accuracy that it quotes.", "baselines#quoted-by-elm",
           lambda r: matches(r, BASELINES, BINARY, "ELM-MIL"), QUOTED),
     Claim("Table 1", "It outperforms the older methods wherever the table puts it ahead.",
-          "baselines#elm-leads", _printed_wins, QUOTED, remark=NEAREST_NESTED),
+          "baselines#elm-leads", _printed_wins, QUOTED),
     Claim("Abstract", "At best, it is hundreds of times faster.", "elm_results#elm-times",
           _best_speed_up, OUR_PROGRAMS),
     Claim("Abstract", "It does well in regression.", "regression#errors",

@@ -6,7 +6,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from mil.evaluation._statistics import Estimate
-from milbook import published
+from milbook import fresh, published
 from milbook.claims.rules import (
     EXPONENT_MARGIN,
     MUCH_FASTER,
@@ -20,7 +20,9 @@ from milbook.claims.rules import (
     comparable,
     decide,
     faster,
+    lead_on_new_bags,
     matches,
+    matters,
     nearest,
     nearest_reading,
     on,
@@ -28,6 +30,7 @@ from milbook.claims.rules import (
     ratio,
     within,
 )
+from milbook.fresh import Fresh
 from milbook.groups import (
     BASELINES,
     BINARY,
@@ -55,13 +58,13 @@ OLDER = ("Diverse Density", "EM-DD", "MI-SVM", "mi-SVM")
 GAIN = published.value("MILPIS", "musk", measure="gain from negative prototypes")
 
 
-def _selection_works(r: Results) -> list[Check]:
+def _selection_matters(r: Results) -> list[Check]:
     return [
-        positive(
-            f"Over the {rule} pair, on {bags} bags",
-            r.lead("MILPIS", f"MILPIS, {rule} pair", *BINARY, *COREL, new_bags=bags == "new"),
+        matters(
+            f"Over the {control.removeprefix('MILPIS, ')}",
+            lead_on_new_bags(Fresh(r), "MILPIS", control, *BINARY, *COREL),
         )
-        for rule, bags in product(("random", "farthest"), ("the same", "new"))
+        for control in fresh.PAIR_CONTROLS
     ]
 
 
@@ -165,20 +168,19 @@ def _pairs_cost(r: Results) -> list[Check]:
 # fmt: off
 CLAIMS = (
     Claim("Tables 2, 4", "Its accuracy on MUSK and the animal images is as published.",
-          "open_questions#milpis-nested",
-          lambda r: matches(r, [nearest_reading(r, "MILPIS")], BINARY, "MILPIS"), main=True,
-          remark="In the nearest of our readings, with nested tuning."),
+          "verdicts#fresh-milpis", lambda r: matches(Fresh(r), ["MILPIS"], BINARY, "MILPIS"),
+          main=True),
     Claim("Abstract", "Over all seven sets, it is about as accurate as any rival.",
-          "statistics#comparable",
-          lambda r: comparable(r, "MILPIS", ALL_RIVALS, *BINARY, *COREL), OUR_RIVALS, main=True),
+          "verdicts#fresh-rivals",
+          lambda r: comparable(Fresh(r), "MILPIS", fresh.RIVALS, *BINARY, *COREL), OUR_RIVALS,
+          main=True),
     Claim("§4.1.2, §5", "It is faster than DD-SVM, MILES and MILIS, and on a par with MILD.",
           "statistics#selector-times",
           lambda r: faster(r, "MILPIS", SLOW, BINARY, 1)
           + faster(r, "MILPIS", ["MILD"], BINARY, 1 / MUCH_FASTER, MUCH_FASTER),
           OUR_PROGRAMS, main=True),
     Claim("§4.1.1, §5", "Its choice of the closest pair is what makes it accurate.",
-          "closest_pair#pair-leads", _selection_works, main=True,
-          remark="The upper end of each interval is the most that the rule can plausibly gain."),
+          "verdicts#fresh-controls", _selection_matters, main=True),
     Claim("§3.2", f"Negative prototypes add {GAIN} points on MUSK.",
           "musk#negative-prototypes", _negative_prototypes),
     Claim("§3.2", "The closest pair keeps small clusters of target concepts.", "closest_pair",

@@ -7,8 +7,9 @@ from itertools import product
 import numpy as np
 
 from mil.evaluation._statistics import LEVEL, Estimate
-from milbook import published, readings
+from milbook import published, readings, shared_bags
 from milbook.catalogue import method_of
+from milbook.fresh import Fresh
 from milbook.groups import BINARY
 from milbook.results import Results
 from milbook.views.table import number, significant, title
@@ -25,11 +26,11 @@ EXPONENT_MARGIN = 0.5
 # A method withstands label noise while it loses at most this many points.
 NOISE_LOSS = 5.0
 
-# Why a failed check would say more about our test than about the paper.
-OUR_PROGRAMS = "Tested on our programs, not the authors'."
-OUR_RIVALS = "The paper gives only outlines of its rivals."
-QUOTED = "The paper only quotes these figures."
-OTHER_DATA = "Known from a summary, and tested on partly other data."
+# How far a test bears on the paper. A limit weakens a success as much as a failure.
+OUR_PROGRAMS = "It times our programs, not the authors'."
+OUR_RIVALS = "The rivals are our readings of the paper's outlines."
+QUOTED = "The paper quotes these methods' figures, and we ran our own versions."
+OTHER_DATA = "We know the claim from a summary, and test it on partly other data."
 
 
 @dataclass(frozen=True)
@@ -49,19 +50,23 @@ class Outcome:
     reason: str = ""
     checks: tuple[Check, ...] = ()
 
+    def count(self, holds: bool | None) -> int:
+        """How many checks hold, fail or cannot tell."""
+        return sum(check.holds is holds for check in self.checks)
+
 
 @dataclass(frozen=True)
 class Claim:
     """`checks` is text if the claim cannot be tested. `table` is "chapter#id", or a chapter.
 
-    A claim with a `caveat` is never held against the paper. A `remark` is only shown.
+    The `limit` of our test and a `remark` are shown beside the verdict, and never change it.
     """
 
     where: str
     text: str
     table: str
     checks: Callable[[Results], list[Check]] | str
-    caveat: str = ""
+    limit: str = ""
     main: bool = False
     remark: str = ""
 
@@ -73,13 +78,11 @@ class Claim:
         if not checks or any(np.isnan(check.value) for check in checks):
             return Outcome("not testable", "Its results were not computed.")
         found = {check.holds for check in checks}
-        if False not in found:
-            verdict = "inconclusive" if None in found else "reproduced"
-        elif self.caveat:
-            verdict = "not comparable"
-        else:
+        if False in found:
             verdict = "partly" if True in found else "not reproduced"
-        return Outcome(verdict, f"{self.remark} {self.caveat}".strip(), tuple(checks))
+        else:
+            verdict = "inconclusive" if None in found else "reproduced"
+        return Outcome(verdict, self.remark, tuple(checks))
 
 
 def decide(holds: bool, fails: bool) -> bool | None:
@@ -103,11 +106,30 @@ def positive(what: str, lead: Estimate) -> Check:
 
 
 def within(text: str, gap: float, half_width: float, margin: float = MARGIN) -> Check:
-    """A gap holds within the margin, and fails if its whole interval lies outside."""
-    return Check(text, gap, decide(abs(gap) <= margin + 1e-9, abs(gap) - half_width > margin))
+    """A gap holds if its whole interval lies within the margin, and fails if none of it does."""
+    return Check(text, gap, decide(abs(gap) + half_width <= margin, abs(gap) - half_width > margin))
 
 
-def largest_gap(results: Results, row: str, sets: Sequence[str]) -> float:
+def matters(what: str, gain: Estimate) -> Check:
+    """A gain holds if it very probably exceeds the margin, and fails if very probably not."""
+    chance = gain.chances(MARGIN)[2]
+    text = f"{what}: {_signed(gain)}; chance of over {MARGIN:g} points: {percent(chance)}%"
+    return Check(text, gain.mean, decide(chance > 1 - LEVEL, chance < LEVEL))
+
+
+def percent(chance: float) -> str:
+    """A probability in per cent, never rounded to certainty."""
+    return (
+        "under 0.1" if chance < 0.001 else "over 99.9" if chance > 0.999 else number(100 * chance)
+    )
+
+
+def lead_on_new_bags(results: Results | Fresh, row: str, other: str, *sets: str) -> Estimate:
+    """One row's mean lead over another on new bags, allowing for the bags that the sets share."""
+    return shared_bags.average({s: results.lead(row, other, s, new_bags=True) for s in sets})
+
+
+def largest_gap(results: Results | Fresh, row: str, sets: Sequence[str]) -> float:
     """How far a row lies from its published figures at worst; NaN if a set was not run."""
     return float(np.max([abs(results.gap(row, name)) for name in sets]))
 
@@ -123,13 +145,17 @@ def reaching(results: Results, rows: Sequence[str], dataset: str) -> int:
     return sum(abs(results.gap(row, dataset)) <= MARGIN + 1e-9 for row in rows)
 
 
-def nearest_reading(results: Results, method: str) -> str:
-    """The reading of a paper's own method, under its protocol, that fits all five sets best."""
-    return nearest(results, readings.rows(method, readings.PAPERS_PROTOCOL[method]), BINARY)
+def nearest_reading(results: Results, method: str, protocol: str = "") -> str:
+    """The reading of a paper's own method that fits all five sets best under a protocol.
+
+    Released notebooks name none, and speak of ELM-MIL as tuned on the test folds.
+    """
+    protocol = protocol or (readings.ON_TEST_FOLDS if method == "ELM-MIL" else readings.NESTED)
+    return nearest(results, readings.rows(method, protocol), BINARY)
 
 
 def matches(
-    results: Results, rows: Iterable[str], sets: Sequence[str], paper: str = ""
+    results: Results | Fresh, rows: Iterable[str], sets: Sequence[str], paper: str = ""
 ) -> list[Check]:
     """Our means lie within the margin of the paper's."""
     checks = []
@@ -150,14 +176,16 @@ def beats(results: Results, rows: Iterable[str], rivals: Iterable[str], *sets: s
     ]
 
 
-def comparable(results: Results, row: str, rivals: Iterable[str], *sets: str) -> list[Check]:
-    """On new bags, the row is very probably no worse than each rival by more than the margin."""
+def comparable(
+    results: Results | Fresh, row: str, rivals: Iterable[str], *sets: str
+) -> list[Check]:
+    """The opposite of `matters`: on new bags, no rival leads the row by more than the margin."""
     checks = []
     for rival in rivals:
-        worse = results.lead(row, rival, *sets, new_bags=True).chances(MARGIN)[0]
-        chance = "under 0.1" if worse < 0.001 else number(100 * worse)
-        text = f"Chance of trailing {rival} by over {MARGIN:g} points: {chance}%"
-        checks.append(Check(text, worse, decide(worse < LEVEL, worse > 1 - LEVEL)))
+        lead = lead_on_new_bags(results, row, rival, *sets)
+        worse = lead.chances(MARGIN)[0]
+        text = f"Chance of trailing {rival} by over {MARGIN:g} points: {percent(worse)}%"
+        checks.append(Check(text, lead.mean, decide(worse < LEVEL, worse > 1 - LEVEL)))
     return checks
 
 
