@@ -14,7 +14,9 @@ from mil.baselines._citation_knn import CitationKNN, CitationKNNRegressor
 from mil.baselines._diverse_density import DiverseDensity, DiverseDensityRegressor
 from mil.baselines._emdd import EMDD
 from mil.baselines._instance_margin import InstanceMarginSVM
+from mil.baselines._migraph import MIGraph
 from mil.baselines._mind import MInD
+from mil.baselines._set_kernel import SetKernelSVM
 from mil.baselines._single_instance import SingleInstanceClassifier
 from mil.elm import ELMMILClassifier, ELMMILRegressor
 from mil.ensemble._ensemble import MILEnsemble
@@ -47,7 +49,9 @@ __all__ = [
     "ELMMILClassifier",
     "ELMMILRegressor",
     "InstanceMarginSVM",
+    "MIGraph",
     "MILEnsemble",
     "MInD",
+    "SetKernelSVM",
     "SingleInstanceClassifier",
 ]

@@ -28,6 +28,8 @@ CLASSIFIERS: dict[str, type] = {
     "C4.5": mil.SingleInstanceClassifier,
     "MILEnsemble": mil.MILEnsemble,
     "MInD": mil.MInD,
+    "Set kernel": mil.SetKernelSVM,
+    "miGraph": mil.MIGraph,
     "AutoMIL": mil.AutoMILClassifier,
 }
 REGRESSORS: dict[str, type] = {
