@@ -22,7 +22,10 @@ export OPENBLAS_NUM_THREADS := 1
 export MKL_NUM_THREADS := 1
 export VECLIB_MAXIMUM_THREADS := 1
 
-.PHONY: help book test test-site lint refresh setup
+# Each notebook starts a Python of its own, which should not compile the packages again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: help book test test-slow test-site lint refresh setup
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -32,7 +35,10 @@ book: setup ## Run every notebook and build the site in _build/html
 
 # loadscope keeps a notebook's cells together, in order, in one kernel.
 test: setup ## Run the tests and doctests, and hold each notebook to its stored outputs
-	env -u MPLBACKEND "$(BIN)/pytest" -n logical --dist loadscope --ignore tests/browser
+	env -u MPLBACKEND "$(BIN)/pytest" -n logical --dist loadscope --ignore tests/browser -m "not slow"
+
+test-slow: setup ## Run the thorough tests, and recheck every experiment's stored results
+	env -u MPLBACKEND "$(BIN)/pytest" -n logical --dist worksteal tests --ignore tests/browser -m slow
 
 test-site: setup ## Visit every page that `make book` built, in Chromium
 	"$(BIN)/pytest" tests/browser

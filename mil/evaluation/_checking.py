@@ -3,15 +3,17 @@
 The rules forgive another processor's rounding, and still catch a broken algorithm.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from mil.datasets import Dataset
 from mil.evaluation import _adapter
-from mil.evaluation._evaluation import Evaluation, Fold, FoldId
+from mil.evaluation._evaluation import Evaluation, Fold
 from mil.evaluation._folds import fit_fold
 
 # A fold that took longer than this is not rechecked by default.
-MAX_SECONDS = 10.0
+MAX_SECONDS = 3.0
 # Decision values may differ by this share of the fold's largest one.
 TOLERANCE = 0.01
 # A non-convex search may end in another local optimum, but must rate the bags much alike:
@@ -19,12 +21,20 @@ TOLERANCE = 0.01
 LOOSE_TOLERANCE = 0.25
 
 
-def folds_to_check(evaluation: Evaluation, stored: dict[FoldId, Fold]) -> list[Fold]:
-    """Every fold of a main evaluation; the first of any other, unless it is slow."""
-    folds = [stored[fold_id] for fold_id in evaluation.fold_ids if fold_id in stored]
-    return (
-        folds if evaluation.main else [f for f in folds[:1] if f["seconds"]["total"] <= MAX_SECONDS]
-    )
+def sample(stored: Mapping[Evaluation, Fold]) -> list[Evaluation]:
+    """Which of some folds, one an evaluation, to compute again.
+
+    The main ones, the quickest of each row and the quickest on each data set; none that is slow.
+    """
+    seconds = {evaluation: fold["seconds"]["total"] for evaluation, fold in stored.items()}
+    quick = sorted((e for e in stored if seconds[e] <= MAX_SECONDS), key=seconds.__getitem__)
+    rows, datasets, chosen = set(), set(), []
+    for evaluation in quick:
+        if evaluation.main or evaluation.row not in rows or evaluation.dataset not in datasets:
+            chosen.append(evaluation)
+        rows.add(evaluation.row)
+        datasets.add(evaluation.dataset)
+    return chosen
 
 
 def disagreement(evaluation: Evaluation, stored: Fold, data: Dataset | None = None) -> str | None:

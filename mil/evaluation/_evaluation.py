@@ -17,7 +17,7 @@ Fold = dict[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`method` and `variant` are only labels. A `main` evaluation has all its folds rechecked.
+    """`method` and `variant` are only labels. A `main` evaluation is rechecked the most.
 
     `checksum` is given for a user's own data. One with a `stored_key` has no estimator, and
     stands for what the reference holds under that key.

@@ -58,7 +58,7 @@ def stored() -> dict[tuple[str, str], dict[str, str]]:
 
 
 def write_index(evaluations: Iterable[Evaluation]) -> None:
-    """List what the reference holds for seed 0. All folds of a `main` one are rechecked."""
+    """List what the reference holds for seed 0."""
     evaluations = [evaluation for evaluation in evaluations if evaluation.seed == 0]
     main = {evaluation.key for evaluation in evaluations if evaluation.main}
     lines = {

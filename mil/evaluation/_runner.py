@@ -12,7 +12,7 @@ from tqdm import tqdm
 from mil.datasets import Dataset
 from mil.datasets._benchmarks import BENCHMARKS
 from mil.evaluation import _adapter
-from mil.evaluation._checking import disagreement, folds_to_check
+from mil.evaluation._checking import disagreement, sample
 from mil.evaluation._evaluation import Evaluation, Fold, FoldId
 from mil.evaluation._folds import fit_fold
 from mil.evaluation._store import Store, provenance, reference_store, user_store
@@ -84,13 +84,13 @@ class Run:
             needed = (_adapter.missing_package(e.estimator) for e in evaluations if e.shareable)
             self.missing_packages.update(filter(None, needed))
         to_compute: list[Task] = []
-        to_check: list[Task] = []
+        first_folds: dict[Evaluation, Fold] = {}
         for evaluation in sorted(evaluations, key=lambda evaluation: not evaluation.main):
             if evaluation.key not in self.folds:
                 self.folds[evaluation.key] = self._from_reference(evaluation)
-                to_check += self._to_check(evaluation)
+                first_folds |= self._checkable(evaluation)
                 to_compute += self._to_compute(evaluation)
-        self._check(to_check)
+        self._check(first_folds)
         if to_compute:
             self._compute(to_compute)
         return self
@@ -119,15 +119,10 @@ class Run:
         self.replayed += len(folds)
         return folds
 
-    def _to_check(self, evaluation: Evaluation) -> list[Task]:
-        folds = self.folds[evaluation.key]
-        possible = folds and not evaluation.stored_key
-        if self.recompute != "check" or not possible or self._cannot_run(evaluation):
-            return []
-        chosen = folds_to_check(evaluation, folds)
-        if not chosen:
-            self.unchecked.append(evaluation)
-        return [(evaluation, (fold["repeat"], fold["fold"]), fold) for fold in chosen]
+    def _checkable(self, evaluation: Evaluation) -> dict[Evaluation, Fold]:
+        if self.recompute != "check" or evaluation.stored_key or self._cannot_run(evaluation):
+            return {}
+        return {evaluation: fold for fold in self.of(evaluation)[:1]}
 
     def _to_compute(self, evaluation: Evaluation) -> list[Task]:
         folds = self.folds[evaluation.key]
@@ -171,7 +166,11 @@ class Run:
                 bar.set_postfix_str(where, refresh=False)
                 bar.update(costs[evaluation])
 
-    def _check(self, tasks: list[Task]) -> None:
+    def _check(self, folds: dict[Evaluation, Fold]) -> None:
+        chosen = sample(folds)
+        rows = {evaluation.row for evaluation in chosen}
+        self.unchecked += [evaluation for evaluation in folds if evaluation.row not in rows]
+        tasks = [(e, (folds[e]["repeat"], folds[e]["fold"]), folds[e]) for e in chosen]
         seconds = sum(stored["seconds"]["total"] for _, _, stored in tasks)
         jobs = self.jobs if seconds > 3 * _SERIAL_SECONDS else 1
         problems = []

@@ -1,0 +1,62 @@
+"""Which stored folds a build computes again, and the thorough recheck of all experiments."""
+
+import pytest
+
+import mil
+from mil.evaluation._adapter import missing_package
+from mil.evaluation._checking import MAX_SECONDS, disagreement, sample
+from mil.evaluation._evaluation import Evaluation
+from mil.evaluation._runner import missing_data
+from mil.evaluation._store import reference_store
+from milbook import catalogue
+
+THOROUGH_SECONDS = 10.0
+
+
+def stored_folds(evaluation):
+    stored = reference_store().folds(evaluation)
+    return [stored[fold_id] for fold_id in evaluation.fold_ids]
+
+
+def test_the_sample_has_the_main_folds_and_the_quickest_of_each_row_and_set():
+    seconds = {
+        "A": {"musk1": 0.1, "musk2": 0.5, "fox": 0.9},
+        "B": {"musk1": 0.4, "musk2": 0.3, "fox": 1.0},
+        "main": {"musk1": 2.0, "musk2": 2.5, "fox": MAX_SECONDS + 1},
+        "slow": {"musk1": MAX_SECONDS + 1},
+    }
+    folds = {
+        Evaluation(name, row, None, main=row == "main"): {"seconds": {"total": total}}
+        for row, times in seconds.items()
+        for name, total in times.items()
+    }
+    assert [f"{e.row} {e.dataset}" for e in sample(folds)] == [
+        "A musk1", "B musk2", "A fox", "main musk1", "main musk2",
+    ]  # fmt: skip
+
+
+def test_every_method_has_a_fold_that_is_quick_enough_for_the_sample():
+    left = {model for name in mil.__all__ if hasattr(model := getattr(mil, name), "predict")}
+    for evaluation in catalogue.select(catalogue.EXPERIMENTS):
+        kind = type(evaluation.estimator)
+        if kind in left and sample({evaluation: stored_folds(evaluation)[0]}):
+            left.remove(kind)
+    assert not left
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("experiment", catalogue.EXPERIMENTS)
+def test_an_experiment_is_rechecked_thoroughly(experiment):
+    """Every fold of a main evaluation, and the first of every other unless it is very slow."""
+    declared = [e for e in catalogue.select([experiment]) if not missing_package(e.estimator)]
+    absent = missing_data([evaluation.dataset for evaluation in declared])
+    found = {
+        f"{e.row} on {e.dataset}, fold {position}": disagreement(e, fold)
+        for e in declared
+        if e.dataset not in absent
+        for position, fold in enumerate(stored_folds(e))
+        if e.main or (position == 0 and fold["seconds"]["total"] <= THOROUGH_SECONDS)
+    }
+    if not found:
+        pytest.skip("Its data or packages are absent, or all its folds are very slow.")
+    assert not {where: problem for where, problem in found.items() if problem}
