@@ -122,7 +122,8 @@ class Run:
     def _checkable(self, evaluation: Evaluation) -> dict[Evaluation, Fold]:
         if self.recompute != "check" or evaluation.stored_key or self._cannot_run(evaluation):
             return {}
-        return {evaluation: fold for fold in self.of(evaluation)[:1]}
+        folds = self.of(evaluation)
+        return {evaluation: folds[0]} if folds else {}
 
     def _to_compute(self, evaluation: Evaluation) -> list[Task]:
         folds = self.folds[evaluation.key]
