@@ -19,11 +19,12 @@ from mil._warn import warn
 from mil.datasets import Dataset
 from mil.datasets._benchmarks import BENCHMARKS
 from mil.evaluation import _adapter, _methods
-from mil.evaluation._comparison import Comparison, folds_lacking_a_class
+from mil.evaluation._comparison import Comparison
 from mil.evaluation._evaluation import Evaluation
 from mil.evaluation._keys import data_checksum
 from mil.evaluation._protocols import TUNINGS, Protocol, checked_splits, prepare
 from mil.evaluation._runner import Run, missing_data
+from mil.evaluation._scores import folds_lacking_a_class
 from mil.evaluation._store import reference_store
 from mil.evaluation._workers import FoldError
 

@@ -1,6 +1,6 @@
 """What `compare` returns: its folds as tables, tests and a figure."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from mil.evaluation import _statistics as statistics
 from mil.evaluation._evaluation import Evaluation, Fold
 from mil.evaluation._protocols import prepare
 from mil.evaluation._runner import Run
+from mil.evaluation._scores import CLASS_METRICS, MUTUAL_TRAINING, Scores, decision, fold_score
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,40 +27,32 @@ _FOLD = ["method", "dataset", "repeat", "fold"]
 
 
 def _metrics(fold: Fold) -> dict[str, float]:
-    if "truth" not in fold:
-        return {"mse": fold["score"]}
-    return {
-        "accuracy": fold["score"],
-        "balanced_accuracy": 100 * statistics.balanced_accuracy(fold["truth"], fold["predicted"]),
-        "auc": 100 * statistics.auc(fold["truth"], fold["decision"]),
-    }
-
-
-def folds_lacking_a_class(folds: Sequence[Fold]) -> int:
-    """How many of a method's test folds lack a class that another of them has."""
-    present = [set(fold.get("truth", ())) for fold in folds]
-    everywhere = set().union(*present)
-    return sum(classes != everywhere for classes in present)
-
-
-def _pooled_balanced_accuracy(folds: Sequence[Fold]) -> np.ndarray:
-    """A value for each fold, where a score over the fold's own classes would miss the rarest."""
-    truth, predicted = (np.concatenate([f[name] for f in folds]) for name in ("truth", "predicted"))
-    owners = np.repeat(np.arange(len(folds)), [len(fold["truth"]) for fold in folds])
-    return 100 * statistics.balanced_accuracy_by_fold(truth, predicted, owners)
+    return {m: fold_score(fold, m) for m in (CLASS_METRICS if "truth" in fold else ("mse",))}
 
 
 class Comparison:
     """The results of `compare`.
 
     Each method takes a `metric`: "accuracy" (the default), "balanced_accuracy" or "auc" for
-    classes, all in %, and "mse" for real labels. Intervals are at 95%. They and the tests allow
-    for the overlap of training sets (Nadeau and Bengio, 2003), so they speak of new bags from
-    the same source. Each table is a DataFrame, with `to_latex` and `to_csv`.
+    classes, all in %, and "mse" for real labels. Intervals are at 95%. They and the tests speak
+    of new bags from the same source. An error is the larger of two: that between folds, corrected
+    for the overlap of training sets (Nadeau and Bengio, 2003), and that between the test bags, or
+    their groups.
     """
 
-    def __init__(self, evaluations: Sequence[Evaluation], run: Run) -> None:
+    # A result that an earlier release pickled has neither.
+    _units: Mapping[str, np.ndarray | None] = {}
+    _findings: Mapping[str, pd.DataFrame] = {}
+
+    def __init__(
+        self,
+        evaluations: Sequence[Evaluation],
+        run: Run,
+        units: Mapping[str, np.ndarray | None] | None = None,
+        findings: Mapping[str, pd.DataFrame] | None = None,
+    ) -> None:
         self._evaluations, self._run = list(evaluations), run
+        self._units, self._findings = units or {}, findings or {}
 
     def __repr__(self) -> str:
         methods = ", ".join({e.row: None for e in self._evaluations})
@@ -123,42 +116,72 @@ class Comparison:
             columns |= {f"probability_{c}": shares[:, i] for i, c in enumerate(classes)}
         return pd.DataFrame(columns)
 
+    @cached_property
+    def chosen(self) -> pd.DataFrame:
+        """One row per fold: method, dataset, repeat, fold, and each parameter that a search chose.
+
+        The searches are those of mil's models and scikit-learn's, also inside a `Pipeline`.
+        """
+        rows = []
+        for e in self._evaluations:
+            for fold in self._run.of(e):
+                chosen = fold.get("searched", {}) | fold["chosen"]
+                row = dict(
+                    zip(_FOLD, (e.row, e.dataset, fold["repeat"], fold["fold"]), strict=True)
+                )
+                rows.append(row | {f"param_{k}" if k in row else k: v for k, v in chosen.items()})
+        return pd.DataFrame(rows) if rows else pd.DataFrame(columns=_FOLD)
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """What `audit` found in your own data: its columns, after a column `dataset`."""
+        parts = [table.assign(dataset=name) for name, table in self._findings.items() if len(table)]
+        columns = ["dataset", "check", "value", "bags", "advice"]
+        return (
+            pd.concat(parts, ignore_index=True)[columns] if parts else pd.DataFrame(columns=columns)
+        )
+
+    def _scores_of(self, evaluation: Evaluation) -> Scores:
+        folds = self._run.of(evaluation)
+        if evaluation.checksum is None:  # the benchmarks keep the test that their literature uses
+            return Scores(folds, evaluation.overlap)
+        y = None if not folds or "truth" in folds[0] else self._labels(evaluation.dataset)
+        units = self._units.get(evaluation.dataset)
+        return Scores(folds, evaluation.overlap, MUTUAL_TRAINING, units, y)
+
+    @cached_property
+    def _by_row(self) -> dict[tuple[str, str], Scores]:
+        """By (data set, method), for those with a finished fold."""
+        every = {(e.dataset, e.row): self._scores_of(e) for e in self._evaluations}
+        return {key: scores for key, scores in every.items() if scores.folds}
+
     def _metric(self, metric: str | None) -> str:
-        known = [name for name in _METRICS if name in self.scores]
-        if not known:
+        if not self._by_row:
             raise ValueError("No fold has finished, so there is nothing to summarise.")
+        has_classes = "truth" in next(iter(self._by_row.values())).folds[0]
+        known = CLASS_METRICS if has_classes else ("mse",)
         check_choice("metric", metric or known[0], known)
         return metric or known[0]
-
-    def _values(self, metric: str | None) -> dict[tuple[str, str], pd.DataFrame]:
-        """By (data set, method): the metric in each fold that has it, and the fold's size."""
-        sizes = [len(fold["test"]) for e in self._evaluations for fold in self._run.of(e)]
-        table = self.scores.assign(value=self.scores[self._metric(metric)], bags=sizes)
-        if self._metric(metric) == "balanced_accuracy":
-            for e in self._evaluations:
-                if folds_lacking_a_class(folds := self._run.of(e)):
-                    own = (table.method == e.row) & (table.dataset == e.dataset)
-                    table.loc[own, "value"] = _pooled_balanced_accuracy(folds)
-        groups = table.set_index(["repeat", "fold"]).groupby(["dataset", "method"], sort=False)
-        return {key: rows[["value", "bags"]].dropna() for key, rows in groups}
-
-    def _estimate(self, dataset: str, rows: pd.DataFrame) -> statistics.Estimate:
-        folds = next(e.protocol.folds for e in self._evaluations if e.dataset == dataset)
-        return statistics.Estimate.of(rows.value, statistics.overlap(folds), rows.bags)
 
     def summary(self, metric: str | None = None) -> pd.DataFrame:
         """Each method's `mean` on each set, with the `low` and `high` ends of its interval.
 
-        Folds count by their number of bags. The interval comes from the spread between folds: it
-        is NaN for a single fold, and too narrow if a few folds happen to score alike. Where a
-        test fold lacks a class, balanced accuracy is that of all the folds together.
+        Folds count by their number of bags. With a single split, the interval is that of the one
+        fitted model. Where a test fold lacks a class, balanced accuracy is that of all the folds
+        together.
         """
-        rows = {}
-        for key, values in self._values(metric).items():
-            estimate = self._estimate(key[0], values)
-            top = np.inf if self._metric(metric) == "mse" else 100
-            rows[key] = [estimate.mean, *np.clip(estimate.interval(), 0, top)]
+        metric = self._metric(metric)
+        rows = {key: [s.mean(metric), *s.interval(metric)] for key, s in self._by_row.items()}
         return _frame(rows, ["dataset", "method"], ["mean", "low", "high"])
+
+    def _means(self, metric: str) -> pd.DataFrame:
+        """Methods by data sets."""
+        rows = {key: [scores.mean(metric)] for key, scores in self._by_row.items()}
+        return _frame(rows, ["dataset", "method"], ["mean"])["mean"].unstack("dataset")
+
+    def _lead(self, dataset: str, method: str, rival: str, metric: str) -> statistics.Estimate:
+        ours, theirs = self._by_row[dataset, method], self._by_row[dataset, rival]
+        return theirs.lead(ours, metric) if metric == "mse" else ours.lead(theirs, metric)
 
     def paired(
         self, method: str, metric: str | None = None, *, margin: float | None = None
@@ -182,15 +205,13 @@ class Comparison:
             are the probabilities that the true lead lies below, within and above it (the
             Bayesian correlated t-test).
         """
-        values = self._values(metric)
-        check_choice("method", method, list(dict.fromkeys(name for _, name in values)))
-        sign = -1 if self._metric(metric) == "mse" else 1
-        leads = {}
-        for (dataset, rival), theirs in values.items():
-            if rival != method and (dataset, method) in values:
-                ours = values[dataset, method]
-                differences = ours.assign(value=sign * (ours.value - theirs.value)).dropna()
-                leads[dataset, rival] = self._estimate(dataset, differences)
+        metric = self._metric(metric)
+        check_choice("method", method, list(dict.fromkeys(name for _, name in self._by_row)))
+        leads = {
+            (dataset, rival): self._lead(dataset, method, rival, metric)
+            for dataset, rival in self._by_row
+            if rival != method and (dataset, method) in self._by_row
+        }
         if not leads:
             raise ValueError(f"There is nothing to compare {method} with. Pass against=[...].")
         rows = {key: [lead.mean, *lead.interval(), lead.p_value()] for key, lead in leads.items()}
@@ -203,13 +224,51 @@ class Comparison:
             table[["worse", "equivalent", "better"]] = [e.chances(margin) for e in leads.values()]
         return table
 
+    def recommend(self, baseline: str | None = None) -> pd.DataFrame:
+        """On each set, is the best method better than chance, given that it was picked as best?
+
+        Classifiers are judged by AUC, which needs no threshold, and regressors by squared error.
+
+        Parameters
+        ----------
+        baseline : str or None, default=None
+            The name of a model that ignores the bags, which is then no candidate. Regressors
+            must beat it, so they need one. Classifiers must beat an AUC of 50.
+
+        Returns
+        -------
+        DataFrame
+            Each set's methods, best first. `lead` is the `mean`'s lead over chance, and `low`
+            and `high` bound it. `p` allows for the number of candidates (Bonferroni).
+            `recommended` is true for the best method if it passes at 5%, and for no other.
+            Whether it also beats the rest is a question for `paired`.
+        """
+        metric = "mse" if self._metric(None) == "mse" else "auc"
+        names = list(dict.fromkeys(name for _, name in self._by_row))
+        if baseline is None and metric == "mse":
+            raise ValueError(
+                "Regressors need a baseline to beat. Add make_pipeline(BagPooler(), "
+                "DummyRegressor()) to the models, and pass its name."
+            )
+        check_choice("baseline", baseline, [*names, None])
+        tables = {}
+        for dataset in dict.fromkeys(dataset for dataset, _ in self._by_row):
+            rows = {name: s for (where, name), s in self._by_row.items() if where == dataset}
+            constant = rows.pop(baseline, None) if baseline else None
+            if rows and (constant or metric == "auc"):
+                tables[dataset] = decision(rows, constant, metric)
+        if not tables:
+            raise ValueError("There is no method to recommend but the baseline.")
+        return pd.concat(tables, names=["dataset", "method"])
+
     def ranks(self, metric: str | None = None) -> pd.DataFrame:
         """Each method's mean `rank` over the sets that all have finished; 1 is the best.
 
         `friedman` is the p-value for any difference among them, which needs three methods and
         two sets. Only if it is small do two ranks that lie `critical` apart differ (Nemenyi).
+        Both take the sets to be independent, which sets that share bags are not.
         """
-        means = self.summary(metric)["mean"].unstack("dataset").dropna(axis=1)
+        means = self._means(self._metric(metric)).dropna(axis=1)
         sign = -1 if self._metric(metric) == "mse" else 1
         scores = sign * means.to_numpy()
         table = pd.DataFrame({"rank": statistics.mean_ranks(scores)}, means.index)

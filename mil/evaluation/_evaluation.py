@@ -7,9 +7,14 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
+import joblib
+import numpy as np
+
+from mil._search import Split
 from mil.datasets._benchmarks import BENCHMARKS
 from mil.evaluation._keys import describe, is_versioned
 from mil.evaluation._protocols import Protocol
+from mil.evaluation._statistics import overlap
 
 FoldId = tuple[int, int]  # (repeat, fold)
 Fold = dict[str, Any]
@@ -20,7 +25,8 @@ class Evaluation:
     """`method` and `variant` are only labels. A `main` evaluation is rechecked the most.
 
     `checksum` is given for a user's own data. One with a `stored_key` has no estimator, and
-    stands for what the reference holds under that key.
+    stands for what the reference holds under that key. `cv` holds a user's own splits, run after
+    run, in place of the protocol's.
     """
 
     dataset: str
@@ -33,6 +39,7 @@ class Evaluation:
     main: bool = False
     checksum: str | None = None
     stored_key: str | None = None
+    cv: tuple[Split, ...] | None = None
 
     @property
     def row(self) -> str:
@@ -53,6 +60,8 @@ class Evaluation:
             "protocol": asdict(self.protocol),
             "seed": self.seed,
         }
+        if self.cv:
+            identity["cv"] = joblib.hash([part.tolist() for split in self.cv for part in split])
         if not is_versioned(self.estimator):  # two may differ in ways that no key can see
             identity["name"] = self.row
         return json.loads(json.dumps(identity, sort_keys=True))
@@ -70,3 +79,16 @@ class Evaluation:
     def fold_ids(self) -> list[FoldId]:
         """Every (repeat, fold)."""
         return [(r, f) for r in range(self.repeats) for f in range(self.protocol.folds)]
+
+    def splits(self, y: np.ndarray, repeat: int, groups: np.ndarray | None) -> list[Split]:
+        """The (training, test) positions of each fold of one repeat."""
+        if self.cv is None:
+            return self.protocol.splits(y, self.seed, repeat, groups)
+        return list(self.cv[repeat * self.protocol.folds : (repeat + 1) * self.protocol.folds])
+
+    @property
+    def overlap(self) -> float:
+        """Test bags for each training bag."""
+        if self.cv is None:
+            return overlap(self.protocol.folds)
+        return sum(len(test) for _, test in self.cv) / sum(len(train) for train, _ in self.cv)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import special, stats
 
 LEVEL = 0.05
 
@@ -49,17 +49,39 @@ class Estimate:
 
     def half_width(self, level: float = LEVEL) -> float:
         """Half the interval, which is also the smallest mean that would pass the test."""
-        return float(stats.t.ppf(1 - level / 2, self.df) * self.error)
+        return float(special.stdtrit(self.df, 1 - level / 2) * self.error)
+
+    def or_wider(self, other: "Estimate") -> "Estimate":
+        """Whichever has the wider interval; `other` if this one has none."""
+        return self if self.half_width() >= other.half_width() else other
 
     def interval(self) -> tuple[float, float]:
         """The 95% interval."""
         return self.mean - self.half_width(), self.mean + self.half_width()
 
+    def wilson_interval(self, step: float) -> tuple[float, float]:
+        """Wilson's interval for a per cent, with as many trials as would give this error.
+
+        The per cent is first drawn towards 50 by `step`, one trial's worth, as 100 has no spread.
+        """
+        share, drawn = self.mean / 100, (self.mean + step) / (100 + 2 * step)
+        k = (self.half_width() / 100) ** 2 / (drawn * (1 - drawn))  # z² / n
+        centre, reach = share + k / 2, np.sqrt(k * max(share * (1 - share), 0) + k**2 / 4)
+        return 100 * (centre - reach) / (1 + k), 100 * (centre + reach) / (1 + k)
+
+    def log_interval(self) -> tuple[float, float]:
+        """The interval for a mean of squares, whose error grows with it."""
+        with np.errstate(over="ignore"):
+            factor = np.exp(self.half_width() / self.mean) if self.mean else 1.0
+        return self.mean / factor, self.mean * factor
+
     def p_value(self) -> float:
-        """The two-sided p-value for a true mean of zero."""
-        if self.error == 0:
-            return float(self.mean == 0)
-        return float(2 * stats.t.sf(abs(self.mean) / self.error, self.df))
+        """The two-sided p-value for a true mean of zero. It is never 0."""
+        if self.error == 0:  # the values are all equal, which leaves the sign test
+            p = 0.5**self.df if self.mean else 1.0
+        else:
+            p = 2 * special.stdtr(self.df, -abs(self.mean) / self.error)
+        return float(np.maximum(p, np.finfo(float).tiny))
 
     def chances(self, margin: float) -> tuple[float, float, float]:
         """The probabilities that the true mean is below -margin, within it, and above it.

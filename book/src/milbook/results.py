@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import confusion_matrix
 
-from mil.evaluation import _statistics as statistics
+from mil.evaluation import Comparison
 from mil.evaluation._evaluation import Evaluation, Fold
 from mil.evaluation._runner import Run
+from mil.evaluation._scores import Scores
 from mil.evaluation._statistics import Estimate
 from milbook import published
 from milbook.catalogue import EXPERIMENTS, method_of
@@ -17,6 +18,7 @@ from milbook.groups import NOISE_LEVELS, NOISE_SET
 
 NOISE_LIMIT = published.value("MILPIS", NOISE_SET, measure="noise withstood")
 _UNKNOWN = Estimate(np.nan, np.nan, np.nan)
+_NOT_RUN = Scores([], np.nan)
 
 
 def _mean(values: Any) -> float:
@@ -24,7 +26,10 @@ def _mean(values: Any) -> float:
 
 
 class Results:
-    """Folds by row (a method and its variant) and data set, and measurements by name."""
+    """Folds by row (a method and its variant) and data set, and measurements by name.
+
+    Every mean, interval and test is `Comparison`'s, for evaluations that are whole.
+    """
 
     def __init__(
         self,
@@ -32,12 +37,16 @@ class Results:
         measurements: dict[str, Any] | None = None,
     ) -> None:
         self.evaluations: dict[tuple[str, str], Evaluation] = {}
-        self._folds: dict[tuple[str, str], list[Fold]] = {}
+        self._by_row: dict[tuple[str, str], Scores] = {}
         for evaluations, run in parts:
+            comparison = Comparison(evaluations, run)
             for evaluation in evaluations:
-                name, folds = (evaluation.row, evaluation.dataset), run.of(evaluation)
-                if len(folds) == len(evaluation.fold_ids) and name not in self.evaluations:
-                    self.evaluations[name], self._folds[name] = evaluation, folds
+                name, scores = (
+                    (evaluation.row, evaluation.dataset),
+                    comparison._scores_of(evaluation),
+                )
+                if len(scores.folds) == len(evaluation.fold_ids) and name not in self.evaluations:
+                    self.evaluations[name], self._by_row[name] = evaluation, scores
         self.rows = list(dict.fromkeys(row for row, _ in self.evaluations))
         self.datasets = list(dict.fromkeys(dataset for _, dataset in self.evaluations))
         self.measurements = measurements or {}
@@ -51,26 +60,27 @@ class Results:
         """A measurement's rows."""
         return pd.DataFrame(self.measurements[name]["value"])
 
+    def _of(self, row: str, dataset: str) -> Scores:
+        return self._by_row.get((row, dataset), _NOT_RUN)
+
+    def _metric(self, row: str, dataset: str) -> str:
+        return "accuracy" if any("truth" in f for f in self.folds(row, dataset)[:1]) else "mse"
+
     def folds(self, row: str, dataset: str) -> list[Fold]:
         """An evaluation's folds, in order."""
-        return self._folds.get((row, dataset), [])
+        return list(self._of(row, dataset).folds)
 
     def scores(self, row: str, dataset: str) -> np.ndarray:
         """Each fold's accuracy in per cent, or its mean squared error."""
-        return np.array([fold["score"] for fold in self.folds(row, dataset)])
-
-    def _sizes(self, row: str, dataset: str) -> np.ndarray:
-        return np.array([len(fold["test"]) for fold in self.folds(row, dataset)], dtype=float)
+        return self._of(row, dataset).values(self._metric(row, dataset)).copy()
 
     def runs(self, row: str, dataset: str) -> np.ndarray:
         """Each repeat's score over all its test bags."""
-        repeats = np.array([fold["repeat"] for fold in self.folds(row, dataset)], dtype=int)
-        sizes = self._sizes(row, dataset)
-        return np.bincount(repeats, sizes * self.scores(row, dataset)) / np.bincount(repeats, sizes)
+        return self._of(row, dataset).runs(self._metric(row, dataset))
 
     def mean(self, row: str, *datasets: str) -> float:
-        """The mean over repeats, and then over data sets."""
-        return _mean([_mean(self.runs(row, dataset)) for dataset in datasets])
+        """The mean over folds, and then over data sets."""
+        return _mean([self._of(row, name).mean(self._metric(row, name)) for name in datasets])
 
     def gain(self, row: str, over: str, *datasets: str) -> float:
         """By how much one row's mean exceeds another's."""
@@ -90,13 +100,9 @@ class Results:
         """Half the papers' kind of 95% interval, over repeats."""
         return Estimate.of(self.runs(row, dataset)).half_width()
 
-    def _overlap(self, row: str, dataset: str) -> float:
-        evaluation = self.evaluations.get((row, dataset))
-        return statistics.overlap(evaluation.protocol.folds) if evaluation else np.nan
-
     def corrected_half_width(self, row: str, dataset: str) -> float:
         """Half a 95% interval that allows for the overlap of training sets."""
-        return Estimate.of(self.scores(row, dataset), self._overlap(row, dataset)).half_width()
+        return self._of(row, dataset).estimate(self._metric(row, dataset)).half_width()
 
     def lead(self, row: str, other: str, *datasets: str, new_bags: bool = False) -> Estimate:
         """One row's lead over another, averaged over data sets.
@@ -106,12 +112,11 @@ class Results:
         """
         leads = []
         for name in datasets:
-            ours, theirs = self.scores(row, name), self.scores(other, name)
-            if not len(ours) or len(ours) != len(theirs):
+            ours, theirs = self._of(row, name), self._of(other, name)
+            if not ours.folds or len(ours.folds) != len(theirs.folds):
                 return _UNKNOWN
             if new_bags:
-                overlap, sizes = self._overlap(row, name), self._sizes(row, name)
-                leads.append(Estimate.of(ours - theirs, overlap, sizes))
+                leads.append(ours.lead(theirs, self._metric(row, name)))
             else:
                 leads.append(Estimate.of(self.runs(row, name) - self.runs(other, name)))
         return Estimate.average(leads) if leads else _UNKNOWN
@@ -120,25 +125,21 @@ class Results:
         """The corrected paired test of two rows, which saw the same splits."""
         return self.lead(row, other, dataset, new_bags=True).p_value()
 
-    def _pooled(self, row: str, dataset: str, field: str) -> np.ndarray:
-        return np.array([value for fold in self.folds(row, dataset) for value in fold[field]])
-
     def auc(self, row: str, dataset: str) -> float:
         """The area under the ROC curve in per cent, fold by fold, as their scales differ."""
-        folds = [f for f in self.folds(row, dataset) if len(set(f["truth"])) > 1]
-        return 100 * _mean([statistics.auc(fold["truth"], fold["decision"]) for fold in folds])
+        return self._of(row, dataset).mean("auc")
 
     def majority(self, dataset: str) -> float:
         """The accuracy of always guessing the largest class."""
         rows = [row for row, name in self.evaluations if name == dataset]
         if not rows:
             return np.nan
-        truth = self._pooled(rows[0], dataset, "truth")
+        truth = self._of(rows[0], dataset).pooled("truth")
         return float(100 * np.bincount(truth).max() / len(truth))
 
     def confusion(self, row: str, dataset: str) -> np.ndarray:
         """Per cent of each true class (a row) given each predicted class (a column)."""
-        pair = (self._pooled(row, dataset, field) for field in ("truth", "predicted"))
+        pair = (self._of(row, dataset).pooled(field) for field in ("truth", "predicted"))
         return 100 * confusion_matrix(*pair, normalize="true")
 
     def n_prototypes(self, row: str, dataset: str) -> float:

@@ -1,0 +1,206 @@
+"""One method's scores on one data set: every mean, interval and test comes from here."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mil.evaluation import _statistics as statistics
+from mil.evaluation._evaluation import Fold
+from mil.evaluation._sampling import Earnings, Stratum, averaged, placements
+from mil.evaluation._statistics import Estimate
+
+CLASS_METRICS = ("accuracy", "balanced_accuracy", "auc")
+# In cross-validation two bags meet twice, as each helps to train the model that tests the other.
+# Where the model fits only noise, that doubles the variance.
+MUTUAL_TRAINING = 2.0
+
+
+def fold_score(fold: Fold, metric: str) -> float:
+    """A metric in one fold: in %, but for "mse"."""
+    if metric == "balanced_accuracy":
+        return 100 * statistics.balanced_accuracy(fold["truth"], fold["predicted"])
+    return (
+        100 * statistics.auc(fold["truth"], fold["decision"]) if metric == "auc" else fold["score"]
+    )
+
+
+def folds_lacking_a_class(folds: Sequence[Fold]) -> int:
+    """How many of a method's test folds lack a class that another of them has."""
+    present = [set(fold.get("truth", ())) for fold in folds]
+    everywhere = set().union(*present)
+    return sum(classes != everywhere for classes in present)
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """A method's finished folds.
+
+    An error is the larger of two: that between folds, corrected by `overlap` (test bags for each
+    training bag), and that between bags, whose variance counts `reuse` times. `units` numbers
+    each bag's group. `y` holds real labels, which folds do not keep.
+    """
+
+    folds: Sequence[Fold]
+    overlap: float
+    reuse: float = 1.0
+    units: np.ndarray | None = None
+    y: np.ndarray | None = None
+    _values: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The number of bags in each fold, which is its weight."""
+        return np.array([len(fold["test"]) for fold in self.folds], dtype=float)
+
+    def pooled(self, name: str) -> np.ndarray:
+        """One field of all the folds, bag after bag."""
+        return np.array([value for fold in self.folds for value in fold[name]])
+
+    def values(self, metric: str) -> np.ndarray:
+        """The metric in each fold; NaN where it does not exist."""
+        if metric not in self._values:
+            if metric == "balanced_accuracy" and folds_lacking_a_class(self.folds):
+                # A score over a fold's own classes would miss the rarest.
+                owners = np.repeat(np.arange(len(self.folds)), self.sizes.astype(int))
+                labels = self.pooled("truth"), self.pooled("predicted")
+                self._values[metric] = 100 * statistics.balanced_accuracy_by_fold(*labels, owners)
+            else:
+                self._values[metric] = np.array([fold_score(fold, metric) for fold in self.folds])
+        return self._values[metric]
+
+    def runs(self, metric: str) -> np.ndarray:
+        """The metric in each repeat."""
+        repeats = np.array([fold["repeat"] for fold in self.folds], dtype=int)
+        weights = self.sizes * ~np.isnan(values := self.values(metric))
+        totals = np.bincount(repeats, weights * np.nan_to_num(values))
+        with np.errstate(invalid="ignore"):
+            return totals / np.bincount(repeats, weights)
+
+    def mean(self, metric: str) -> float:
+        """The metric over all folds."""
+        return self._between_folds(self.values(metric)).mean
+
+    def _between_folds(self, values: np.ndarray) -> Estimate:
+        known = ~np.isnan(values)
+        return Estimate.of(values[known], self.overlap, self.sizes[known])
+
+    def _ranking(self) -> Earnings:
+        sides = defaultdict(list)
+        for fold in self.folds:
+            bags, truth, scores = (np.asarray(fold[k]) for k in ("test", "truth", "decision"))
+            if len(present := np.unique(truth)) > 1:
+                columns = {1: scores} if scores.ndim == 1 else {c: scores[:, c] for c in present}
+                for label, column in columns.items():
+                    for side, part in enumerate(placements(bags, truth == label, column)):
+                        sides[label, side].append(part)
+        return Earnings([Stratum.joined(parts) for parts in sides.values()], 200 / len(sides))
+
+    def _earnings(self, metric: str) -> Earnings | None:
+        if metric == "auc":
+            return self._ranking()
+        bags = self.pooled("test")
+        if metric == "mse":
+            if self.y is None:
+                return None
+            return Earnings(averaged(bags, (self.pooled("decision") - self.y[bags]) ** 2), 1, None)
+        truth = self.pooled("truth")
+        classes = truth if metric == "balanced_accuracy" else None
+        strata = averaged(bags, truth == self.pooled("predicted"), classes)
+        return Earnings(strata, 100 / len(strata))
+
+    def _between_bags(self, mean: float, earnings: Earnings) -> tuple[Estimate, float]:
+        return earnings.estimate(mean, self.units, self.reuse if len(self.folds) > 1 else 1.0)
+
+    def estimate(self, metric: str) -> Estimate:
+        """The mean, with its error for new bags from the same source."""
+        folds = self._between_folds(self.values(metric))
+        if np.isnan(folds.mean) or not (earnings := self._earnings(metric)):
+            return folds
+        return folds.or_wider(self._between_bags(folds.mean, earnings)[0])
+
+    def interval(self, metric: str) -> tuple[float, float]:
+        """The 95% interval. It reaches further on the side away from a perfect score."""
+        folds = self._between_folds(self.values(metric))
+        ends = list(folds.interval())
+        if not np.isnan(folds.mean) and (earnings := self._earnings(metric)):
+            bags, step = self._between_bags(folds.mean, earnings)
+            ends = list(folds.or_wider(bags).interval())
+            ends += bags.log_interval() if metric == "mse" else bags.wilson_interval(step)
+        top = np.inf if metric == "mse" else 100
+        return float(np.clip(np.min(ends), 0, top)), float(np.clip(np.max(ends), 0, top))
+
+    def _on_folds_of(self, other: "Scores") -> "Scores":
+        theirs = {(fold["repeat"], fold["fold"]) for fold in other.folds}
+        shared = [fold for fold in self.folds if (fold["repeat"], fold["fold"]) in theirs]
+        return self if len(shared) == len(self.folds) else replace(self, folds=shared)
+
+    def lead(self, other: "Scores", metric: str) -> Estimate:
+        """By how much the metric exceeds another method's, on the folds that both finished."""
+        ours, theirs = self._on_folds_of(other), other._on_folds_of(self)
+        folds = ours._between_folds(ours.values(metric) - theirs.values(metric))
+        if np.isnan(folds.mean):
+            return folds
+        first, second = ours._earnings(metric), theirs._earnings(metric)
+        if not (first and second):
+            return folds
+        return folds.or_wider(ours._between_bags(folds.mean, first.minus(second))[0])
+
+
+def on_test_set(
+    truth: Any, predicted: Any, scores: Any = None, groups: Any = None, classes: Any = None
+) -> pd.DataFrame:
+    """The `mean`, `low` and `high` of each metric, for a fitted model on one fixed test set.
+
+    Without `scores` the labels are real. Otherwise there is one score, which rises with the last
+    of the model's sorted `classes`, or a column for each class.
+    """
+    truth, predicted = np.asarray(truth), np.asarray(predicted)
+    fold: Fold = {"repeat": 0, "fold": 0, "test": np.arange(len(truth))}
+    units = None if groups is None else pd.factorize(np.asarray(groups, dtype=object))[0]
+    if scores is None:
+        fold |= {"decision": predicted, "score": np.mean((predicted - truth) ** 2)}
+    else:
+        known = pd.Index(np.union1d(truth, predicted) if classes is None else np.sort(classes))
+        if len(unknown := truth[known.get_indexer(truth) < 0]):
+            raise ValueError(
+                f"A test bag has the label {unknown.tolist()[0]!r}, but the model's classes are "
+                f"{known.tolist()}."
+            )
+        fold |= {"truth": known.get_indexer(truth), "predicted": known.get_indexer(predicted)}
+        fold |= {"decision": np.asarray(scores), "score": 100 * np.mean(truth == predicted)}
+    tested = Scores([fold], 0.0, units=units, y=truth if scores is None else None)
+    metrics = ("mse",) if scores is None else CLASS_METRICS
+    rows = {metric: [tested.mean(metric), *tested.interval(metric)] for metric in metrics}
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["mean", "low", "high"])
+
+
+def decision(candidates: dict[str, Scores], baseline: Scores | None, metric: str) -> pd.DataFrame:
+    """The candidates from best to worst, and whether the best is shown to beat chance.
+
+    Chance is an AUC of 50, or the `baseline`'s squared error.
+    """
+    rows = {}
+    for name, scores in candidates.items():
+        if metric == "auc":
+            estimate = scores.estimate(metric)
+            lead = replace(estimate, mean=estimate.mean - 50)
+            low, high = np.subtract(scores.interval(metric), 50)
+        else:
+            assert baseline is not None
+            lead = baseline.lead(scores, metric)
+            low, high = lead.interval()
+        one_sided = lead.p_value() / 2 if lead.mean > 0 else 1 - lead.p_value() / 2
+        # Bonferroni's rule. A lone candidate's test is two-sided, to agree with its interval.
+        p = np.minimum(one_sided * max(len(candidates), 2), 1)
+        rows[name] = [scores.mean(metric), lead.mean, low, high, p]
+    table = pd.DataFrame.from_dict(
+        rows, orient="index", columns=["mean", "lead", "low", "high", "p"]
+    )
+    table = table.sort_values("lead", ascending=False, kind="stable")
+    clear = (table.p < statistics.LEVEL) & (table.low > 0)
+    return table.assign(recommended=clear & (np.arange(len(table)) == 0))
