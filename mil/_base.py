@@ -55,7 +55,7 @@ class BagEstimator(BaseEstimator):
             for name in before:
                 if name.endswith("_") and not name.startswith("_"):
                     delattr(self, name)
-            bags = check_bags(X, keep_float32=self._keeps_float32)
+            bags = self._pack_training_bags(X)
             self.n_features_in_ = bags.n_features
             if bags.feature_names is not None:
                 self.feature_names_in_ = bags.feature_names
@@ -67,10 +67,15 @@ class BagEstimator(BaseEstimator):
             self.__dict__.update(before)
             raise
 
+    def _pack_training_bags(self, X: Any) -> PackedBags:
+        return check_bags(X, keep_float32=self._keeps_float32)
+
+    def _pack_new_bags(self, X: Any, names: np.ndarray | None) -> PackedBags:
+        return check_bags(X, keep_float32=self._dtype is np.float32, fitted_names=names)
+
     def _check_new_bags(self, X: Any) -> PackedBags:
         check_is_fitted(self)
-        names = getattr(self, "feature_names_in_", None)
-        bags = check_bags(X, keep_float32=self._dtype is np.float32, fitted_names=names)
+        bags = self._pack_new_bags(X, getattr(self, "feature_names_in_", None))
         name = type(self).__name__
         if bags.n_features != self.n_features_in_:
             raise ValueError(
@@ -108,7 +113,11 @@ class BagModel(BagEstimator):
     def _outputs(self, bags: PackedBags) -> np.ndarray:
         return bags.maximum(self._instance_outputs(bags))
 
-    def _run_fit(self, bags: PackedBags, y: np.ndarray, groups: Any = None) -> None:
+    def _check_and_fit(self, X: Any, y: Any, groups: Any, **extra: Any) -> Self:
+        """The body of `fit`. `extra` holds the arguments that only some `_fit` take."""
+        raise NotImplementedError
+
+    def _run_fit(self, bags: PackedBags, y: np.ndarray, groups: Any = None, **extra: Any) -> None:
         self._groups = check_groups(groups, len(bags))
         state = getattr(self, "random_state", 0)
         try:
@@ -121,7 +130,7 @@ class BagModel(BagEstimator):
         self._seconds: dict[str, float] = {}
         self._search: Search | None = None
         self._scaling: Scaling | None = None
-        self._fit(bags, y)
+        self._fit(bags, y, **extra)
 
     def _rng(self, stream: int = 0) -> np.random.Generator:
         """A random stream that is the same whether or not a search drew from the others."""
@@ -217,6 +226,9 @@ class BagClassifier(ClassifierMixin, BagModel):
             What each bag belongs to, such as a patient. The bags of one group stay together in
             every split that `fit` makes.
         """
+        return self._check_and_fit(X, y, groups)
+
+    def _check_and_fit(self, X: Any, y: Any, groups: Any, **extra: Any) -> Self:
         with self._fitting(X) as bags:
             self.classes_, codes = check_classes(y, bags)
             self._positive = check_pos_label(self.pos_label, self.classes_)
@@ -227,7 +239,7 @@ class BagClassifier(ClassifierMixin, BagModel):
             is_member = isinstance(X, PackedBags)
             if not is_member and not self._treats_classes_alike():
                 self._warn_if_positive_is_unclear()
-            self._run_fit(bags, codes, groups)
+            self._run_fit(bags, codes, groups, **extra)
             if not is_member:
                 self._warn_if_constant(bags, codes)
         return self
@@ -330,9 +342,12 @@ class BagRegressor(RegressorMixin, BagModel):
             What each bag belongs to, such as a patient. The bags of one group stay together in
             every split that `fit` makes.
         """
+        return self._check_and_fit(X, y, groups)
+
+    def _check_and_fit(self, X: Any, y: Any, groups: Any, **extra: Any) -> Self:
         with self._fitting(X) as bags:
             targets = check_targets(y, bags)
-            self._run_fit(bags, targets, groups)
+            self._run_fit(bags, targets, groups, **extra)
             if not isinstance(X, PackedBags):
                 self._warn_if_constant(bags, targets)
         return self

@@ -18,6 +18,10 @@ _FLAT = (
     f"Got one flat matrix in place of bags. {_EXPECTED} Group the rows by bag, as "
     "mil.datasets.read_bags does for a table, or pass [matrix] if it is a single bag."
 )
+_RAW = (
+    "The AutoMIL models take DataFrames with gaps and categories as they are. For any other "
+    "model, put an imputer or an encoder in a mil.InstanceTransformer."
+)
 # Sums of squares must neither overflow nor vanish.
 _LARGEST = 1e100
 _FLOAT32_RANGE = (1e-9, 1e12)
@@ -29,11 +33,28 @@ _PLAIN_PAIRS = {
 
 
 def check_bags(
-    X: Any, *, keep_float32: bool = False, fitted_names: np.ndarray | None = None
+    X: Any,
+    *,
+    keep_float32: bool = False,
+    fitted_names: np.ndarray | None = None,
+    allow_nan: bool = False,
 ) -> PackedBags:
     """Check ragged input and pack it, as float64 unless float32 is both given and safe."""
     if isinstance(X, PackedBags):
         return X
+    given = list_bags(X)
+    arrays = [_as_array(bag, i) for i, bag in enumerate(given)]
+    check_shapes(arrays)
+    bags = PackedBags(arrays, feature_names=check_feature_names(given, fitted_names))
+    largest = _largest_value(bags, allow_nan)
+    single = keep_float32 and all(array.dtype == np.float32 for array in arrays)
+    if single and _FLOAT32_RANGE[0] < largest < _FLOAT32_RANGE[1]:
+        return PackedBags(arrays, np.float32, feature_names=bags.feature_names)
+    return bags
+
+
+def list_bags(X: Any) -> list[Any]:
+    """The bags as they were given, in a list."""
     if sparse.issparse(X) or (getattr(X, "ndim", 0) == 2 and not _is_column_of_bags(X)):
         raise ValueError(_FLAT)
     if isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
@@ -42,14 +63,7 @@ def check_bags(
     given = list(np.asarray(X)[:, 0] if getattr(X, "ndim", 0) == 2 else X)
     if not given:
         raise ValueError(f"Got no bags. {_EXPECTED} Pass at least one.")
-    arrays = [_as_array(bag, i) for i, bag in enumerate(given)]
-    _check_shapes(arrays)
-    bags = PackedBags(arrays, feature_names=_feature_names(given, fitted_names))
-    largest = _largest_value(bags)
-    single = keep_float32 and all(array.dtype == np.float32 for array in arrays)
-    if single and _FLOAT32_RANGE[0] < largest < _FLOAT32_RANGE[1]:
-        return PackedBags(arrays, np.float32, feature_names=bags.feature_names)
-    return bags
+    return given
 
 
 def _is_column_of_bags(X: Any) -> bool:
@@ -78,18 +92,19 @@ def _as_array(bag: Any, i: int) -> np.ndarray:
         except (TypeError, ValueError):
             raise TypeError(
                 f"Bag {i} holds missing values or objects that are not numbers. "
-                "Fill in what is missing, and encode the rest as numbers."
+                f"Fill in what is missing, and encode the rest as numbers. {_RAW}"
             ) from None
     if array.dtype.kind not in "fiub":
         found = "text" if array.dtype.kind in "OUST" else f"{array.dtype} values"
         raise TypeError(
             f"Bag {i} holds {found}, but features must be real numbers. "
-            "Drop ids and labels from the bag, and encode categories as numbers."
+            f"Drop ids and labels from the bag, and encode categories as numbers. {_RAW}"
         )
     return array
 
 
-def _check_shapes(arrays: list[np.ndarray]) -> None:
+def check_shapes(arrays: list[Any]) -> None:
+    """Every bag must be a matrix that is not empty, and all must be equally wide."""
     if all(array.ndim == 1 and array.size for array in arrays):
         raise ValueError(_FLAT)
     for i, array in enumerate(arrays):
@@ -110,12 +125,13 @@ def _check_shapes(arrays: list[np.ndarray]) -> None:
             )
 
 
-def _feature_names(given: list[Any], fitted: np.ndarray | None) -> np.ndarray | None:
+def check_feature_names(given: list[Any], fitted: np.ndarray | None) -> np.ndarray | None:
     """The feature names of the bags that have any. They must agree, also with those of the fit."""
     expected, first = None if fitted is None else tuple(fitted), None
     for i, bag in enumerate(given):
         is_array = isinstance(bag, NamedBag)
-        names = tuple((bag.feature_names or ()) if is_array else getattr(bag, "columns", ()))
+        columns = (bag.feature_names or ()) if is_array else getattr(bag, "columns", ())
+        names = tuple(columns.tolist() if isinstance(columns, pd.Index) else columns)
         if names == first or names == tuple(range(len(names))):  # pandas numbers what has no name
             continue
         first, expected = first or names, expected or names
@@ -140,31 +156,33 @@ def _feature_names(given: list[Any], fitted: np.ndarray | None) -> np.ndarray | 
     return None if first is None else np.fromiter(first, dtype=object)
 
 
-def _largest_value(bags: PackedBags) -> float:
+def _largest_value(bags: PackedBags, allow_nan: bool) -> float:
     largest = 0.0
     for span in bags.spans():
         arrays = bags.arrays[span]
         block = arrays[0] if len(arrays) == 1 else bags.span(span).stacked
         size = float(np.maximum(float(block.max()), -float(block.min())))
+        if allow_nan and np.isnan(size):
+            size = float(np.nanmax(np.abs(block), initial=0))
         if not size <= _LARGEST:
             for i, array in enumerate(arrays, span.start):
-                _reject_bad_values(array, i)
+                _reject_bad_values(array, i, allow_nan)
         largest = max(largest, size)
     return largest
 
 
-def _reject_bad_values(array: np.ndarray, i: int) -> None:
-    bad = np.argwhere(~(np.abs(array, dtype=float) <= _LARGEST))
+def _reject_bad_values(array: np.ndarray, i: int, allow_nan: bool) -> None:
+    sizes = np.abs(array, dtype=float)
+    bad = np.argwhere(sizes > _LARGEST if allow_nan else ~(sizes <= _LARGEST))
     if not len(bad):
         return
     row, column = bad[0]
     value, where = array[row, column], f"at instance {row}, feature {column}"
     if np.isfinite(value):
         raise ValueError(f"Bag {i} has {value:g} {where}: too large to square. Rescale it.")
-    raise ValueError(
-        f"Bag {i} has {'NaN' if np.isnan(value) else 'infinity'} {where}. "
-        "Impute the value, or drop the instance."
-    )
+    if np.isnan(value):
+        raise ValueError(f"Bag {i} has NaN {where}. Impute the value, or drop the instance. {_RAW}")
+    raise ValueError(f"Bag {i} has infinity {where}. Impute the value, or drop the instance.")
 
 
 def check_labels(y: Any, n_bags: int, n_instances: int | None = None) -> np.ndarray:

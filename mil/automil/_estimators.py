@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils import Tags
 
 from mil._base import BagClassifier, BagRegressor, ExplainMixin
 from mil._packed import PackedBags
@@ -12,7 +13,9 @@ from mil._resources import require_memory, thread_map
 from mil._search import one_against_rest
 from mil._warn import warn
 from mil.automil._blend import Blend
+from mil.automil._columns import Columns, read_columns
 from mil.automil._combine import calibrate, log_probabilities
+from mil.automil._encoding import Encoding, learn_encoding
 from mil.automil._task import Task
 
 
@@ -37,6 +40,10 @@ class _AutoMIL(ExplainMixin):
     # Rounding can change a tree's split, or which instances a witness view attends to.
     _convex = False
 
+    # None in a model that was saved before raw tables were taken.
+    _columns: Columns | None = None
+    _encoding: Encoding | None = None
+
     n_jobs: int | None
     verbose: bool
 
@@ -45,8 +52,8 @@ class _AutoMIL(ExplainMixin):
 
         Parameters
         ----------
-        X : sequence of arrays of shape (n_instances, n_features)
-            The training bags.
+        X : sequence of arrays or DataFrames of shape (n_instances, n_features)
+            The training bags. They may have gaps, and DataFrames may have categories.
         y : array of shape (n_bags,)
             One label per bag.
         groups : array of shape (n_bags,) or None, default=None
@@ -55,11 +62,24 @@ class _AutoMIL(ExplainMixin):
         sample_weight : array of shape (n_bags,) or None, default=None
             How much each bag counts. Only the ratios matter, and a bag of weight 0 is left out.
         """
-        self._sample_weight = sample_weight
-        try:
-            return super().fit(X, y, groups)
-        finally:
-            del self._sample_weight
+        return self._check_and_fit(X, y, groups, sample_weight=sample_weight)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
+        return tags
+
+    def _pack_training_bags(self, X: Any) -> PackedBags:
+        self._columns, bags = read_columns(X)
+        return bags
+
+    def _pack_new_bags(self, X: Any, names: np.ndarray | None) -> PackedBags:
+        if self._columns is None:
+            return super()._pack_new_bags(X, names)
+        return self._columns.pack(X, self._dtype is np.float32, names)
+
+    def _encoded(self, bags: PackedBags) -> PackedBags:
+        return bags if self._encoding is None else self._encoding(bags)
 
     def _task(self, y: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> Task:
         raise NotImplementedError
@@ -71,9 +91,9 @@ class _AutoMIL(ExplainMixin):
     def _map(self, function: Callable[[Any], Any], items: Sequence[Any], title: str) -> list[Any]:
         return thread_map(function, items, self.n_jobs, title if self.verbose else None)
 
-    def _fit(self, bags: PackedBags, y: np.ndarray) -> None:
+    def _fit(self, bags: PackedBags, y: np.ndarray, sample_weight: Any = None) -> None:
         check_jobs("n_jobs", self.n_jobs)
-        weights = _check_sample_weight(self._sample_weight, len(bags))
+        weights = _check_sample_weight(sample_weight, len(bags))
         used, unused = np.flatnonzero(weights), np.flatnonzero(weights == 0)
         groups = used if self._groups is None else self._groups[used]
         groups = np.unique(groups, return_inverse=True)[1]
@@ -83,6 +103,9 @@ class _AutoMIL(ExplainMixin):
                 "at least two bags of positive weight, from two groups if groups are given."
             )
         task = self._task(y[used], weights[used] / weights[used].mean(), groups)
+        assert self._columns is not None
+        self._encoding = learn_encoding(bags.take(used), list(self._columns.levels))
+        bags = self._encoded(bags)
         require_memory(
             8.0
             * len(task)
@@ -105,8 +128,11 @@ class _AutoMIL(ExplainMixin):
     def _batch_rows(self) -> int:
         return self._blend.batch_rows
 
+    def _blended(self, bags: PackedBags) -> np.ndarray:
+        return self._blend.combine(self._blend.view_outputs(self._encoded(bags)))
+
     def _evidence(self, bags: PackedBags, problems: np.ndarray) -> np.ndarray:
-        return self._blend.instance_scores(bags)[np.arange(bags.n_instances), problems]
+        return self._blend.instance_scores(self._encoded(bags))[np.arange(len(problems)), problems]
 
 
 class AutoMILClassifier(_AutoMIL, BagClassifier):
@@ -212,7 +238,7 @@ class AutoMILClassifier(_AutoMIL, BagClassifier):
         self.held_out_proba_ = self._probabilities(self._slope * held_out + self._intercepts)
 
     def _outputs(self, bags: PackedBags) -> np.ndarray:
-        return self._slope * self._blend.combine(self._blend.view_outputs(bags)) + self._intercepts
+        return self._slope * self._blended(bags) + self._intercepts
 
 
 class AutoMILRegressor(_AutoMIL, BagRegressor):
@@ -290,4 +316,4 @@ class AutoMILRegressor(_AutoMIL, BagRegressor):
         self._coverages = np.cumsum(task.weights[order]) / (len(task) + 1)
 
     def _outputs(self, bags: PackedBags) -> np.ndarray:
-        return self._centre + self._unit * self._blend.combine(self._blend.view_outputs(bags))
+        return self._centre + self._unit * self._blended(bags)
