@@ -8,13 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
+import numpy as np
+import pandas as pd
+
 from mil._warn import warn
 from mil.datasets._dataset import Dataset
 from mil.datasets._readers.assemble import Membership
 from mil.datasets._readers.cells import encode, is_missing, listing
 from mil.datasets._readers.delimited import from_rows
 from mil.datasets._readers.long_table import read_table
-from mil.datasets._readers.options import LABEL_NAMES, Options, fold
+from mil.datasets._readers.options import BAG_NAMES, LABEL_NAMES, Options, fold
 from mil.datasets._readers.table import Table, locate
 from mil.datasets._readers.text import TextFile
 
@@ -42,7 +45,7 @@ class _Header:
 
 
 def read_arff(file: TextFile, options: Options) -> Dataset:
-    """The first attribute is the bag, and the last the class unless it is within the bag."""
+    """The first attribute is the id, and the last the class, unless they are within the bag."""
     lines = file.lines("%")
     header = _read_header(lines)
     if options.bag is None and not options.one_bag and 0 not in header.inner:
@@ -170,6 +173,10 @@ def _read_rows(lines: Iterator[tuple[int, str]], header: _Header, options: Optio
     table = from_rows(rows(), options, lambda row: f"line {numbers[row - 1]}", known_header=True)
     if weights - {"1", "1.0"}:
         warn("The file's weights were not read. Pass weights of bags to fit as sample_weight.")
+    if 0 in inner and options.bag is None and not (options.one_bag or table.called(BAG_NAMES)):
+        # The index is the row's place before blank rows were dropped.
+        ids = np.unique(numbers[1:], return_inverse=True)[1][table.columns[0].index] + 1
+        return replace(table, ids=pd.Series(ids))
     return table
 
 

@@ -24,7 +24,7 @@ _ALSO_NAMES = ("NA", "Na", "na", "Nan", "Null")
 # Words that some tables use for a missing value, and others for an id or a class.
 _PERHAPS_MISSING = (
     *("unknown", "missing", "none", "pending", "tbd", ".", "-", "–", "—", "n.a.", "n.d."),
-    *("not available", "not applicable", "not reported", "not evaluated"),
+    *("no data", "unspecified", "undetermined"),
 )
 _BRACKETED_WORDS = re.compile(r"\[[A-Za-z ]{4,}\]")
 _LONG_FLOAT = re.compile(r"\d([.,]\d+)?[eE]\+(1[1-9]|[2-9]\d)")
@@ -67,7 +67,7 @@ class Membership:
             )
         for code, text in enumerate(texts):
             rounded = _LONG_FLOAT.fullmatch(text)
-            doubtful = text in _ALSO_NAMES or fold(text) in _PERHAPS_MISSING
+            doubtful = text in _ALSO_NAMES or _may_be_missing(text, texts)
             if not (rounded or doubtful or cells.is_missing(text)):
                 continue
             place = self.place(int(np.argmax(codes == code)))
@@ -143,7 +143,7 @@ class Membership:
         seen: dict[str, str] = {}
         words = [text for text in texts if not cells.is_number(text)]
         among_numbers = len(words) == 1 and len(texts) > 2
-        doubtful = [word for word in words if among_numbers or fold(word) in _PERHAPS_MISSING]
+        doubtful = [word for word in words if among_numbers or _may_be_missing(word, texts)]
         if "+" in words:
             doubtful = [word for word in doubtful if word not in ("-", "–")]
         if doubtful:
@@ -173,6 +173,14 @@ def cut(rows: Any, starts: list[int]) -> list[Any]:
     if isinstance(rows, pd.DataFrame):
         return [rows.iloc[a:b].reset_index(drop=True) for a, b in bounds]
     return [rows[a:b] for a, b in bounds]
+
+
+def _may_be_missing(text: str, texts: np.ndarray) -> bool:
+    """Whether a text may be a placeholder: "not provided" may, but not beside "provided"."""
+    word = fold(text)
+    if word.startswith("not "):
+        return word.removeprefix("not ") not in map(fold, texts)
+    return word in _PERHAPS_MISSING
 
 
 def _instead(text: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,20 +16,31 @@ from mil.datasets._readers.options import Column, Options, fold
 
 HDF5 = b"\x89HDF"
 NUMPY = b"\x93NUMPY"
+_EXTRACTOR = re.compile(r"(\w+ )?(extractor|encoder|backbone|model|network)( (name|id))?")
 _BAG_IDS = re.compile(r"(bag|slide|patient)s?( ?(id|name)s?)?")
 
 
-def read_array(path: Path, options: Options) -> tuple[np.ndarray, pd.DataFrame]:
-    """The instances, and what describes them."""
+class BagFile(NamedTuple):
+    """What one file holds."""
+
+    bag: Any
+    info: pd.DataFrame  # what describes each instance
+    feature_names: tuple[str, ...] | None = None
+    columns: frozenset[str] = frozenset()
+    extractor: str = ""  # the network that computed the features, if the file names it
+
+
+def read_array(path: Path, options: Options) -> BagFile:
+    """A `.npy` or `.h5` file."""
     foreign.refuse_binary(start := signature(path))
     if start.startswith(HDF5):
-        bag, info = _read_h5(path, options.key, options.keep)
+        bag, info, extractor = _read_h5(path, options.key, options.keep)
     else:
-        bag, info = _read_npy(path), {}
+        bag, info, extractor = _read_npy(path), {}, ""
     if absent := [name for name in options.keep if name not in info]:
         raise ValueError(f"it has no {listing(absent)} to keep, with one value per instance.")
     check_finite(bag, numbered, options)
-    return bag, pd.DataFrame(info, index=range(len(bag)))
+    return BagFile(bag, pd.DataFrame(info, index=range(len(bag))), extractor=extractor)
 
 
 def _matrix_type(shape: tuple[int, ...] | None, dtype: np.dtype) -> type:
@@ -61,7 +72,7 @@ def _read_npy(path: Path) -> np.ndarray:
 
 def _read_h5(
     path: Path, key: str | None, keep: Sequence[Column]
-) -> tuple[np.ndarray, dict[str, Any]]:
+) -> tuple[np.ndarray, dict[str, Any], str]:
     h5py = import_optional("h5py")
     with library_errors("HDF5"):
         file = h5py.File(path, "r")
@@ -80,6 +91,12 @@ def _read_h5(
         with library_errors("HDF5"):
             bag = features[()].reshape(features.shape[-2:]).astype(dtype, copy=False)
             info = _coordinates(arrays.get("coords"), len(bag))
+            extractor = " ".join(
+                to_text(attrs[name])
+                for attrs in (file.attrs, features.attrs)
+                for name in attrs
+                if _EXTRACTOR.fullmatch(fold(name))
+            )
             columns = {
                 name: array[()].ravel()
                 for name, array in arrays.items()
@@ -93,7 +110,7 @@ def _read_h5(
                 f"its {name!r} names several bags, but an .h5 file is read as one. "
                 "Pass a DataFrame with one row per instance."
             )
-    return bag, info
+    return bag, info, extractor
 
 
 def _coordinates(coords: Any, n_instances: int) -> dict[str, Any]:

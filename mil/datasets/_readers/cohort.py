@@ -12,7 +12,7 @@ from mil._warn import warn
 from mil.datasets._readers.assemble import Membership
 from mil.datasets._readers.cells import encode, listing, to_text
 from mil.datasets._readers.options import LABEL_NAMES, Options
-from mil.datasets._readers.table import Table
+from mil.datasets._readers.table import Table, filled_rows
 
 ARRAY_SUFFIXES = (".npy", ".h5", ".hdf5")
 TABLE_SUFFIXES = (".csv", ".tsv", ".gz", ".xlsx", ".parquet")
@@ -124,6 +124,9 @@ def from_labels(table: Table, files: BagFiles, options: Options) -> Cohort:
         file = _guess_file(table, files, bag, label, group, options)
     if label is None and options.labelled:
         label = _guess_label(table, [j for j in free if j not in (bag, file, *table.spare)])
+    # Other columns may be longer, as where each split has its own.
+    rows = filled_rows([table.columns[j] for j in (bag, label, group, file) if j is not None])
+    table = table.take(rows)
     paths = _paths(table, file, files)
     if not options.skip_unlisted:
         listed = set(paths)
@@ -139,7 +142,7 @@ def from_labels(table: Table, files: BagFiles, options: Options) -> Cohort:
     by_bag: list[dict[int, Path]] = [{} for _ in members.ids]
     for row, (path, code) in enumerate(zip(paths, members.codes, strict=True)):
         if path not in owners:
-            owners[path], by_bag[code][row] = code, path
+            owners[path], by_bag[code][rows[row]] = code, path
         elif owners[path] != code:
             raise ValueError(f"{table.place(row)} puts {path.name} into a second bag.")
     return Cohort(

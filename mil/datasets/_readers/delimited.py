@@ -27,7 +27,7 @@ from mil.datasets._readers.cells import (
 )
 from mil.datasets._readers.files import check_memory, check_size
 from mil.datasets._readers.options import BAG_NAMES, LABEL_NAMES, Options, fold
-from mil.datasets._readers.table import Table, locate
+from mil.datasets._readers.table import Table, filled_rows, locate
 from mil.datasets._readers.text import TextFile
 
 Opener = Callable[[], TextIO]
@@ -61,8 +61,7 @@ def _is_plain(file: TextFile) -> bool:
     padded = b" " in content and (
         content[0] == ord(" ") or re.search(rb" (?<=[,;|\t\n] )", content)
     )
-    is_ascii = content.isascii() and len(content) == file.n_characters
-    return is_ascii and not (file.compressed or padded or b"\r" in content)
+    return file.is_ascii and not (file.compressed or padded or b"\r" in content)
 
 
 def _refuse_stray_quotes(file: TextFile, separator: str) -> None:
@@ -293,19 +292,14 @@ def _parse(
     for extra in columns[width:]:
         if (at := first_true(extra.notna())) is not None:
             raise ValueError(f"{place(start + at)} has more than {width} cells.")
-    kept = _filled(columns)
+    kept = filled_rows(columns)
     if options.as_frame:  # pandas fills a short row with gaps, which arrays refuse anyway
         ends_empty = kept[columns[width - 1].iloc[kept].isna().to_numpy()]
         _refuse_short_rows(opener, separator, start + ends_empty, width, place)
-    if len(kept) < len(frame):
-        columns = [column.iloc[kept] for column in columns]
-    return Table(
-        columns[:width],
-        names,
-        lambda row: place(start + int(kept[row])),
-        decimal,
-        header_guessed=True,
+    table = Table(
+        columns[:width], names, lambda at: place(start + at), decimal, header_guessed=True
     )
+    return table.take(kept) if len(kept) < len(frame) else table
 
 
 def _refuse_short_rows(
@@ -359,17 +353,3 @@ def _explain(error: Exception, place: Place) -> str:
     if found := re.search(r"EOF inside string starting at row (\d+)", str(error)):
         return f"{place(int(found[1]))} opens a quote that never closes. Is the file truncated?"
     return f"it is not a sound table ({str(error).strip()})."
-
-
-def _filled(columns: list[pd.Series]) -> np.ndarray:
-    """The positions of the rows that are not blank."""
-    blank = np.arange(len(columns[0]))
-    for column in columns[::-1]:
-        part = column.iloc[blank]
-        if part.dtype.kind == "O":
-            blank = blank[[not to_text(cell) for cell in part]]
-        else:
-            blank = blank[part.isna().to_numpy()]
-        if not blank.size:
-            break
-    return np.delete(np.arange(len(columns[0])), blank)

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mil._warn import warn
 from mil.datasets._dataset import Dataset
 from mil.datasets._readers import cohort
 from mil.datasets._readers.assemble import cut
-from mil.datasets._readers.bag_files import HDF5, NUMPY, read_array
+from mil.datasets._readers.bag_files import HDF5, NUMPY, BagFile, read_array
 from mil.datasets._readers.cells import listing, to_categories
 from mil.datasets._readers.cohort import ARRAY_SUFFIXES, PACKED_SUFFIXES, TABLE_SUFFIXES, BagFiles
 from mil.datasets._readers.files import check_memory, errors_about, signature
@@ -163,7 +164,8 @@ def _read(files: BagFiles, labels: Source | None, options: Options) -> Dataset:
         first = next(iter(listed.files[0].values()))
         if has_sheet(labels, options.key) and not has_sheet(first, options.key):
             within = replace(within, key=None)
-    roles |= set(map(fold, listed.column_names)) - {""}
+    # A column without a name, or with pandas' default 0, is not the bags' column of that name.
+    roles |= {fold(name) for name in listed.column_names if name and not name.isdigit()}
     return _read_bags(listed, files, table.describe(options), within, roles)
 
 
@@ -179,13 +181,17 @@ def _read_bags(
     with errors_about(paths[0].parent):
         check_memory(sum(path.stat().st_size for path in paths if path.suffix == ".npy"))
     joined = len(paths) > len(listed.ids)
-    names, width, columns = options.features, 0, set[str]()
+    names, width, columns = options.features, 0, frozenset[str]()
+    extractors: dict[str, str] = {}
     bags, infos = [], []
     for of_bag in listed.files:
         parts, described = [], []
         for row, path in of_bag.items():
             with errors_about(path):
-                bag, info, names, found = _read_file(path, replace(options, features=names), roles)
+                bag, info, names, found, extractor = _read_file(
+                    path, replace(options, features=names), roles
+                )
+                extractors.setdefault(extractor, path.name)
                 if path == paths[0]:
                     width, columns = bag.shape[1], found
                 if bag.shape[1] != width:
@@ -201,8 +207,13 @@ def _read_bags(
             described.append(info.assign(**{name: column[row] for name, column in kept.items()}))
         bags.append(parts[0] if len(parts) == 1 else _stack(parts))
         infos.append(pd.concat(described, ignore_index=True))
-    if names is None and options.header is None and _are_tables(paths):
-        _refuse_shared_first_row(bags, paths[0].parent)
+    if len(named := [f"{name} in {file}" for name, file in extractors.items() if name]) > 1:
+        warn(
+            f"The files' features come from different extractors, and may not be comparable: "
+            f"{listing(named, 3)}. Compute them all with one."
+        )
+    if names is None and _are_tables(paths):
+        _check_first_rows(bags, paths[0].parent, options.header)
     if isinstance(bags[0], pd.DataFrame):
         bags = cut(_stack(bags), [0, *accumulate(map(len, bags[:-1]))])
     has_info = any(len(info.columns) for info in infos)
@@ -222,22 +233,21 @@ def _stack(parts: list[Any]) -> Any:
     return rows
 
 
-def _refuse_shared_first_row(bags: list[Any], folder: Path) -> None:
+def _check_first_rows(bags: list[Any], folder: Path, header: bool | None) -> None:
     """One file alone may not show that its first row is a header of numbers."""
     first, *others = (np.asarray(bag[:1])[0] for bag in bags)
-    if others and len(set(first)) == len(first) and all((row == first).all() for row in others):
-        raise ValueError(
-            f"{folder}: every file starts with the same row, which may be a header. "
-            "Pass header=True or header=False."
-        )
+    if not others or len(set(first)) < len(first) or any((row != first).any() for row in others):
+        return
+    doubt = f"{folder}: every file starts with the same row, which may be a header."
+    if header is None:
+        raise ValueError(f"{doubt} Pass header=True or header=False.")
+    if first.tolist() == list(range(len(first))):
+        warn(f"{doubt} It is 0, 1, ..., as pandas writes one. If so, pass header=True.")
 
 
-def _read_file(
-    path: Path, options: Options, roles: set[str]
-) -> tuple[Any, pd.DataFrame, tuple[str, ...] | None, set[str]]:
-    """One file's instances, what describes them, its features' names and all its columns'."""
+def _read_file(path: Path, options: Options, roles: set[str]) -> BagFile:
     if path.suffix.lower() in ARRAY_SUFFIXES or signature(path).startswith((HDF5, NUMPY)):
-        return *read_array(path, options), None, set()
+        return read_array(path, options)
     table = open_table(path, options)
     # A bag's file may repeat its id, label and group in every row.
     repeated = table.called([*roles, *BAG_NAMES])
@@ -249,4 +259,4 @@ def _read_file(
     data = read_table(replace(table, spare=table.spare | set(repeated)), options)
     (bag,) = data.bags
     info = data.instance_info[0] if data.instance_info else pd.DataFrame(index=range(len(bag)))
-    return bag, info, data.feature_names, set(table.names or ()) - {""}
+    return BagFile(bag, info, data.feature_names, frozenset(table.names or ()) - {""})

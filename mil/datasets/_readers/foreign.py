@@ -8,11 +8,12 @@ from mil.datasets._readers.cells import listing
 _AS_TABLE = "Export a table with one row per instance as CSV"
 _TORCH = (
     "a PyTorch file, which could run code and is never read. Export each bag with "
-    "numpy.save(name, torch.load(path).numpy())"
+    "numpy.save(name, torch.load(path).detach().float().numpy())"
 )
+# By position, and not by the cells' names, which repeat between samples.
+FROM_ANNDATA = "adata.to_df().assign(**{c: adata.obs[c].array for c in (bag, label)})"
 ANNDATA = (
-    "an AnnData file. Pass the DataFrame adata.to_df().join(adata.obs[[bag, label]]), "
-    "with your columns of bag ids and labels"
+    f"an AnnData file. Pass the DataFrame {FROM_ANNDATA}, with your columns of bag ids and labels"
 )
 
 # By how the file starts.
@@ -53,13 +54,18 @@ _ARCHIVES = {
     r"word/document\.xml": f"a Word document. {_AS_TABLE}",
     r".*\.xlsx|xl/workbook\.xml": "a workbook within an archive. Unpack it first",
 }
-# By the first line.
+# By the first lines that are no comments.
 _TEXT = {
     r".*[\s,]\d+:[-+.\deE]+[\s,]+\d+:[-+.\deE]+$": (
         "sparse text (index:value), as of MILL or LIBSVM, but only Andrews' form is read. "
         "Start each line with instance:bag:label, and put spaces between the pairs"
     ),
-    r"[\[{]\s*([\[{\"]|$)": "JSON. Read it with pandas.read_json, and pass the DataFrame",
+    r"\{.*\}\n\{": "JSON Lines. Pass pandas.read_json(path, lines=True)",
+    r"[\[{]\s*([\[{\"]|$)": "JSON. Pass pandas.read_json(path)",
+    r"(?i)@(problemname|timestamps|univariate)\b": (
+        f"a time-series file (.ts) of sktime or aeon. {_AS_TABLE}: each time step is an "
+        "instance, and each series a bag"
+    ),
     r"<[?!a-zA-Z].*>$": f"HTML or XML. {_AS_TABLE}",
     r"version https://git-lfs": "a Git LFS pointer. Fetch the data with git lfs pull",
 }
@@ -82,9 +88,9 @@ def refuse_archive(names: list[str]) -> None:
         )
 
 
-def refuse_text(first_line: str) -> None:
+def refuse_text(lines: str) -> None:
     """For text that did not read as a table, say what else it is."""
-    if kinds := [kind for start, kind in _TEXT.items() if re.match(start, first_line)]:
+    if kinds := [kind for start, kind in _TEXT.items() if re.match(start, lines, re.MULTILINE)]:
         raise ValueError(f"it is {kinds[0]}.") from None
 
 

@@ -117,18 +117,18 @@ def _read_file(source: Source, options: Options) -> Dataset:
     try:
         return read_table(from_text(opened, options), options)
     except ValueError:
-        foreign.refuse_text(_first_line(opened))
+        foreign.refuse_text(_first_lines(opened, 2))
         raise
 
 
-def _first_line(file: TextFile) -> str:
-    return next((line for _, line in file.lines("%")), "")
+def _first_lines(file: TextFile, count: int) -> str:
+    return "\n".join(line for _, line in islice(file.lines(("%", "#")), count))
 
 
 def _text_layout(file: TextFile, options: Options) -> str:
     if schema_of(file.path, options.encoding):
         return "c45"
-    if _first_line(file).lower().startswith(("@relation", "@attribute")):
+    if _first_lines(file, 1).lower().startswith(("@relation", "@attribute")):
         return "arff"
     lines = [line for _, line in islice(file.lines("#"), 2)]
     if lines and svm.LINE.fullmatch(" ".join(lines[0].partition("#")[0].split()[:2])):

@@ -25,7 +25,7 @@ def read_table(table: Table, options: Options) -> Dataset:
     """Group the rows into bags."""
     bag, label, group = map(table.find, (options.bag, options.label, options.group))
     left_out = {table.find(column) for column in options.ignore}
-    if bag is None and not options.one_bag:
+    if bag is None and not options.one_bag and table.ids is None:
         bag = columns.guess_bag(table, label, left_out)
     if bag is not None and bag == label:
         raise ValueError(f"column {table.title(bag)} cannot be both bag and label.")

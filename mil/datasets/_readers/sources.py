@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from mil.datasets._readers import frames
+from mil.datasets._readers import foreign, frames
 from mil.datasets._readers.delimited import from_text
 from mil.datasets._readers.files import library_errors, signature
 from mil.datasets._readers.options import Options
@@ -19,7 +19,7 @@ from mil.datasets._readers.workbook import from_workbook
 Source: TypeAlias = Path | pd.DataFrame
 
 _EXPORTS = {
-    "anndata": "adata.to_df().join(adata.obs[[bag, label]])",
+    "anndata": foreign.FROM_ANNDATA,
     "dask": ".compute()",
     "pyspark": ".toPandas()",
     "polars": ".to_pandas(), after .collect() if it is lazy",

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ class Table:
     categories: frozenset[int] = frozenset()  # declared as categories or dates
     header_guessed: bool = False
     ends_within_line: bool = False  # as a truncated file does
+    ids: pd.Series | None = None  # each row's bag, where the layout tells it without a column
 
     def find(self, column: Column | None) -> int | None:
         """The position of a column that the caller mentions."""
@@ -34,9 +35,15 @@ class Table:
         return not isinstance(column, str) or bool(self.called([fold(column)]))
 
     def column(self, column: Column | None) -> pd.Series:
-        """A column's cells. For None, the same id in every row."""
-        j = self.find(column)
-        return pd.Series("1", range(len(self.columns[0]))) if j is None else self.columns[j]
+        """A column's cells. For None, `ids` or else the same id in every row."""
+        if (j := self.find(column)) is not None:
+            return self.columns[j]
+        return pd.Series("1", range(len(self.columns[0]))) if self.ids is None else self.ids
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """Some rows, which messages still call by their old places."""
+        columns = [column.iloc[rows] for column in self.columns]
+        return replace(self, columns=columns, place=lambda row: self.place(int(rows[row])))
 
     def describe(self, options: Options) -> pd.DataFrame:
         """The columns to keep, under the names by which the caller asks for them."""
@@ -58,6 +65,20 @@ class Table:
     def overview(self) -> str:
         """The columns, for a message."""
         return _overview(self.names, len(self.columns))
+
+
+def filled_rows(columns: list[pd.Series]) -> np.ndarray:
+    """The positions of the rows that are not blank in all these columns."""
+    blank = np.arange(len(columns[0]))
+    for column in columns[::-1]:
+        part = column.iloc[blank]
+        if part.dtype.kind == "O":
+            blank = blank[[not cells.to_text(cell) for cell in part]]
+        else:
+            blank = blank[part.isna().to_numpy()]
+        if not blank.size:
+            break
+    return np.delete(np.arange(len(columns[0])), blank)
 
 
 def _as_numbers(column: pd.Series, decimal: str | None) -> pd.Series:

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import io
 import lzma
-import re
 import tarfile
 import zipfile
 from collections.abc import Iterator
@@ -17,7 +16,6 @@ from mil.datasets._readers import foreign
 from mil.datasets._readers.files import check_memory, import_optional, library_errors
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_UTF8_LETTER = re.compile(rb"[\xc2-\xdb][\x80-\xbf]|[\xe0-\xf0][\x80-\xbf]{2}")
 _BLOCK = 2**24
 _DECOMPRESSORS: dict[bytes, Any] = {
     b"\x1f\x8b": gzip.open,
@@ -37,18 +35,24 @@ class TextFile:
         self.content = _unpack(stored)
         self.compressed = self.content is not stored
         foreign.refuse_binary(self.content)
-        self.encoding = encoding or _encoding_of(self.content)
+        # Decoding a large file of ASCII would take half as long as parsing it, and tell nothing.
+        self.is_ascii = not encoding and self.content.isascii() and b"\0" not in self.content
+        self.encoding = "ascii" if self.is_ascii else encoding or _encoding_of(self.content)
+        self.n_characters = len(self.content) if self.is_ascii else len(self._decode())
+
+    def _decode(self) -> str:
         try:
             text = self.content.decode(self.encoding)
-            # UTF-8 with one stray byte passes for Windows-1252. Refuse it, and name that byte.
-            if not encoding and self.encoding == "cp1252" and _UTF8_LETTER.search(self.content):
-                self.content.decode("utf-8")
         except UnicodeDecodeError as error:
             raise ValueError(foreign.why_not_text(self.content, error)) from None
         if "\0" in text:  # pandas would end the cell there without a word
             raise ValueError(foreign.why_not_text(self.content))
-        self.n_characters = len(text)
-        self.ends_within_line = not text.endswith(("\n", "\r"))
+        return text
+
+    @property
+    def ends_within_line(self) -> bool:
+        """Whether the last line lacks its end, as in a truncated file."""
+        return not self.content.rstrip(b"\0").endswith((b"\n", b"\r"))  # NUL is from UTF-16
 
     def open(self) -> TextIO:
         """The text without a byte-order mark, and with every kind of line end as a line feed."""
@@ -57,7 +61,7 @@ class TextFile:
             text.seek(0)
         return text
 
-    def lines(self, comment: str) -> Iterator[tuple[int, str]]:
+    def lines(self, comment: str | tuple[str, ...]) -> Iterator[tuple[int, str]]:
         """Each stripped line that is neither blank nor a comment, with its number."""
         for number, line in enumerate(map(str.strip, self.open()), 1):
             if line and not line.startswith(comment):

@@ -228,3 +228,10 @@ def test_a_note_of_two_lines_is_no_stray_quote(read):
     rows = ROWS.assign(note="fine")
     rows.loc[4, "note"] = "folded\nsee slides a, b, c, d, e, 2"
     np.testing.assert_array_equal(read(rows, ignore="note").bags, read(ROWS).bags)
+
+
+def test_a_negation_is_a_class_only_beside_what_it_negates():
+    rows = pd.DataFrame({"bag": list("abc"), "u": [0.5, 1.5, 2.5]})
+    assert read_bags(rows.assign(label=["ill", "Not ill", "ill"])).y[1] == "Not ill"
+    with pytest.warns(UserWarning, match="'not provided' was read as a class"):
+        read_bags(rows.assign(label=["ill", "not ill", "not provided"]))

@@ -298,3 +298,44 @@ def test_a_header_of_numbers_that_only_the_whole_folder_shows(tmp_path):
     with pytest.raises(ValueError, match="every file starts with the same row"):
         read_bags(tmp_path, label=False)
     assert read_bags(tmp_path, label=False, header=True).feature_names == ("532.1", "405.5")
+
+
+def test_each_split_may_have_columns_of_its_own_length(tmp_path):
+    for i in range(5):
+        np.save(tmp_path / f"s{i}.npy", [[i]])
+    text = "train,train_y,test,test_y,site\ns0,0,,,A\ns1,1,s3,1,B\ns2,0,s4,0,C\n"
+    (tmp_path / "fold.csv").write_text(text)
+    how = {"bag": "test", "label": "test_y", "keep": "site", "unlisted": "skip"}
+    data = read_bags(tmp_path, **how)
+    assert [bag.item() for bag in data.bags] == [3, 4] and data.y.tolist() == [1, 0]
+    assert [info["site"].item() for info in data.instance_info] == ["B", "C"]
+    (tmp_path / "fold.csv").write_text(text.replace("s4", ""))
+    with pytest.raises(ValueError, match="line 4 has no bag id"):
+        read_bags(tmp_path, **how)
+
+
+def test_bags_and_their_list_both_with_the_default_header_of_pandas(tmp_path):
+    bags = np.random.default_rng(0).normal(size=(4, 2, 3))
+    for i, bag in enumerate(bags):
+        pd.DataFrame(bag).to_csv(tmp_path / f"s{i}.csv", index=False)
+    listing = pd.DataFrame([f"s{i}.csv" for i in range(4)]).assign(label=[0, 1, 0, 1])
+    listing.to_csv(tmp_path / "labels.csv", index=False)
+    np.testing.assert_allclose(read_bags(tmp_path, header=True).bags, bags)
+    with pytest.warns(UserWarning, match="pass header=True"):
+        read_bags(tmp_path, header=False)
+
+
+@pytest.mark.parametrize(("holder", "attribute"), [("/", "extractor"), ("feats", "encoder_name")])
+def test_features_from_two_extractors(tmp_path, holder, attribute):
+    h5py = pytest.importorskip("h5py")
+
+    def save(name, extractor):
+        with h5py.File(tmp_path / f"{name}.h5", "w") as file:
+            file["feats"] = np.ones((2, 2))
+            file[holder].attrs.update({attribute: extractor, "slide": name})
+
+    save("a", "one"), save("b", "one")
+    assert len(read_bags(tmp_path).bags) == 2
+    save("c", "two")
+    with pytest.warns(UserWarning, match="one in a.h5.*two in c.h5"):
+        read_bags(tmp_path)

@@ -52,6 +52,7 @@ FILES = {
     "JSON": ROWS.to_json(orient="records", lines=True).encode(),
     "HTML": ROWS.to_html().encode(),
     "sparse text": b"i0,p,1,1:4,3:2\ni1,p,1,2:1,3:7\n",
+    "time-series": b"# a note\n@problemName Toy\n@data\n1,2,3:4,5,6:up\n2,1:5,4:down\n",
     "binary format": bytes(range(256)),
     "Impute": ROWS.assign(u=[1, 2, None]).to_csv().encode(),
 }

@@ -306,3 +306,14 @@ def test_what_memory_cannot_hold_is_refused(save, monkeypatch):
     monkeypatch.setattr("mil._resources.available_memory", lambda: 10**8)
     with pytest.raises(ValueError, match="GB"):
         read_bags(save("m", "0:0:1 1000000:1\n" * 100))
+
+
+def test_relational_arff_without_an_id_has_a_bag_a_line(tmp_path):
+    (tmp_path / "m.arff").write_text(
+        "@relation r\n@attribute series relational\n@attribute p numeric\n@end series\n"
+        "@attribute pace {slow,fast}\n@data\n"
+        "'0.5\\n1.5',slow\n% a note\n'0.5\\n1.5',slow\n'7',fast\n"
+    )
+    data = read_bags(tmp_path / "m.arff")
+    assert [bag.ravel().tolist() for bag in data.bags] == [[0.5, 1.5], [0.5, 1.5], [7]]
+    assert (data.bag_ids.tolist(), data.y.tolist()) == (["1", "2", "3"], ["slow", "slow", "fast"])

@@ -146,10 +146,10 @@ def test_windows_1252_that_resembles_utf_8(read):
     assert read("bag,label,x\na,„groß“,1\n".encode("cp1252")).y.tolist() == ["„groß“"]
 
 
-def test_a_stray_byte_does_not_garble_the_file(read):
+def test_a_stated_encoding_names_a_stray_byte(read):
     content = (CLEAN + ROWS[-1] * 500).encode() + b"caf\xe9,well,01,1,2\n"
     with pytest.raises(ValueError, match=r"line 507 has the byte 0xe9.*encoding="):
-        read(content, **NAMED)
+        read(content, encoding="utf-8", **NAMED)
     assert_clean(read(CLEAN.encode("utf-8-sig"), encoding="utf-8", **NAMED))
 
 
