@@ -8,6 +8,8 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
+_STILL_HERE = (f"{__name__}.chapter", f"{__name__}.plans")
+
 
 def _new_name(old: str) -> str:
     return "milbook" + old.removeprefix(__name__)
@@ -17,8 +19,8 @@ class _OldNames(MetaPathFinder, Loader):
     """Makes `mil.experiments.x` the very module `milbook.x`, so that each class exists once."""
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        is_old = name.startswith(f"{__name__}.") and find_spec(_new_name(name))
-        return ModuleSpec(name, self) if is_old else None
+        has_moved = name.startswith(f"{__name__}.") and not name.startswith(_STILL_HERE)
+        return ModuleSpec(name, self) if has_moved and find_spec(_new_name(name)) else None
 
     def exec_module(self, module: ModuleType) -> None:
         sys.modules[module.__name__] = import_module(_new_name(module.__name__))

@@ -52,7 +52,9 @@ def test_only_the_old_names_import_the_book():
     package = Path(mil.__file__).parent
     imports = re.compile(r"(?m)^\s*(from|import) (milbook|mil\.experiments|mil\.cli)\b")
     importing = [p for p in package.rglob("*.py") if imports.search(p.read_text("utf-8"))]
-    assert sorted(importing) == [package / "cli.py", package / "experiments/__init__.py"]
+    old_names = {package / "cli.py", *package.glob("experiments/**/*.py")}
+    assert package / "cli.py" in importing and set(importing) <= old_names
+    assert sum(len(path.read_text("utf-8").splitlines()) for path in old_names) < 500
 
 
 def test_an_old_name_is_the_same_module():

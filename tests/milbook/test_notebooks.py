@@ -11,6 +11,8 @@ import pytest
 from notebook_runs import run_cells
 from papermill import inspect_notebook
 
+import mil.evaluation
+import milbook
 from mil._paths import source_root
 from mil.evaluation._store import BUILD_STARTED, reference_store, user_store
 from milbook import catalogue
@@ -88,6 +90,32 @@ def test_a_page_shows_a_sentence_and_not_its_template(path):
         assert "page.say(" not in cell.source or tagged([cell], "remove-input"), cell.source
 
 
+@each_notebook
+def test_a_notebook_imports_only_public_names_and_the_books_short_list(path):
+    nodes = [node for c in cells_of(path, "code") for node in ast.walk(ast.parse(c.source))]
+    modules = [a.name for node in nodes if isinstance(node, ast.Import) for a in node.names]
+    assert not [name for name in modules if re.match(r"mil(book|\.)", name)]
+    public = {m.__name__: m.__all__ for m in (mil, mil.datasets, mil.evaluation, milbook)}
+    for node in (n for n in nodes if isinstance(n, ast.ImportFrom) and n.module.startswith("mil")):
+        assert {alias.name for alias in node.names} <= set(public.get(node.module, ())), node.module
+    assert not [
+        n.attr for n in nodes if isinstance(n, ast.Attribute) and re.match("_[a-z]", n.attr)
+    ]
+
+
+def test_a_declaration_that_cannot_run_alone_names_its_notebook(tmp_path):
+    cell = nbformat.v4.new_code_cell("experiments = [mine]", metadata={"tags": ["experiments"]})
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell]), tmp_path / "own.ipynb")
+    with pytest.raises(RuntimeError, match=r"own\.ipynb .* 'mine' is not defined"):
+        catalogue.declared_in(tmp_path / "own.ipynb")
+
+
+def test_a_conclusion_shows_only_if_it_holds():
+    template = "A has {a}. {if ahead}A leads. That is good. {if not ahead}A does not lead."
+    assert fill(template, {"a": 1.0, "ahead": np.True_}) == "A has 1.0. A leads. That is good."
+    assert fill(template, {"a": 1.0, "ahead": False}) == "A has 1.0. A does not lead."
+
+
 def test_each_claim_links_to_a_table_that_exists():
     for claim in (claim for claims in ledger.CLAIMS.values() for claim in claims):
         chapter, _, label = claim.table.partition("#")
@@ -138,13 +166,12 @@ def test_in_a_build_each_page_takes_its_share_of_the_selection(monkeypatch):
     assert list(Page({}, ["images"], datasets="musk1").only(sets[2:])) == sets[2:]
 
 
-NARROWABLE = [path for path in NOTEBOOKS if "page.only(" in path.read_text("utf-8")]
+NARROWABLE = [path for path in NOTEBOOKS if catalogue.declared_in(path)]
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("path", NARROWABLE, ids=lambda path: path.stem)
 def test_a_chapter_runs_on_one_row_of_its_stored_results(path, cache):
-    """With recompute="none", this also holds a chapter's visible models to the catalogue's."""
     setup = ast.parse(cells_of(path, "code")[1].source).body[-1].value
     last = catalogue.select(ast.literal_eval(setup.args[1]))[-1]
     shown = run_cells(path, datasets=last.dataset, methods=last.method, recompute="none")

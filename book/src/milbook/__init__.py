@@ -1,1 +1,10 @@
-"""The book's experiments. Private: use them through `mil-book` and the notebooks' parameters."""
+"""What only the book needs. Its notebooks import the names below, and no others."""
+
+from milbook.attention import AttentionPooling
+from milbook.experiment import Experiment
+from milbook.page import Page
+
+__all__ = [
+    "AttentionPooling", "Experiment", "Page",
+    "catalogue", "claims", "measure", "own_data", "published", "readings", "variants", "views",
+]  # fmt: skip

@@ -10,6 +10,7 @@ from mil.evaluation._evaluation import Evaluation
 from mil.evaluation._runner import Run
 from mil.evaluation._store import BUILD_STARTED
 from milbook import catalogue, status
+from milbook.experiment import Experiment
 from milbook.parameters import checked, choose
 from milbook.prose import Prose, fill
 from milbook.results import Results
@@ -61,9 +62,8 @@ class Page:
             status.show_box(
                 [
                     f"This page was run with {'; '.join(changed)}, not with the parameters of the "
-                    "book's reference results. Its numbers follow this run, but the words around "
-                    "them were written for the reference. Sentences about rows that were not run "
-                    "are left out."
+                    "book's reference results. Its numbers follow this run. A conclusion is "
+                    "left out if it no longer holds, or if its rows were not run."
                 ]
             )
         elif changed:
@@ -85,6 +85,19 @@ class Page:
         """The same as `settings`, but stored folds are not computed again to check them."""
         checks = self.settings["recompute"] == "check"
         return self.settings | ({"recompute": "missing"} if checks else {})
+
+    def arguments(self, experiment: Experiment) -> dict[str, Any]:
+        """An experiment as the arguments of `compare`, with this page's parameters applied."""
+        settings = self.settings if experiment.check else self.unchecked
+        return settings | {
+            "models": self.only(experiment.rows),
+            "datasets": self.only(experiment.datasets),
+            "repeats": settings["repeats"] or experiment.repeats,
+            "folds": settings["folds"] or experiment.folds,
+            "seed": settings["seed"] + experiment.seed,
+            "noise": experiment.noise,
+            "tuning": experiment.tuning,
+        }
 
     def only(self, given: Mapping[str, Any] | Iterable[str]) -> dict[str, Any]:
         """Those of some models by name, or of some data sets' names, that the parameters chose."""
@@ -114,10 +127,10 @@ class Page:
         status.show_box(status.fold_notes([run for _, run in parts]) + notes)
         return Results(parts, made)
 
-    def say(self, template: str, /, **values: Any) -> None:
-        """Show Markdown with its `{fields}` filled in, but for sentences on what was not run."""
+    def say(self, template: str, /, *, when: Any = True, **values: Any) -> None:
+        """Show Markdown with its `{fields}` filled in, if `when` holds. `fill` has the rules."""
         from IPython.display import display
 
         sets = [title(name) for name in self._other_sets if name in BENCHMARKS]
-        if text := fill(template, values, [*self._other_methods, *sets]):
+        if when and (text := fill(template, values, [*self._other_methods, *sets])):
             display(Prose(text))

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mil.datasets._benchmarks import BENCHMARKS
-from milbook.groups import BINARY
-from milbook.plans.automil import WIDER_METHODS, WIDER_SETS
+from milbook.groups import BINARY, WIDER_METHODS, WIDER_SETS
 from milbook.results import Results
 
 

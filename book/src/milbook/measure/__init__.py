@@ -6,6 +6,9 @@ from typing import Any
 
 from mil._resources import one_thread
 from mil.evaluation._store import provenance, reference_store, user_store
+from milbook._lazy import submodules
+
+__getattr__ = submodules(__name__)
 
 # name: the function that makes it, as "module.function" within this package
 MEASUREMENTS = {

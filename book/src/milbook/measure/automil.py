@@ -22,10 +22,8 @@ from mil.automil._task import Task
 from mil.datasets import load, make_bags
 from mil.datasets._benchmarks import BENCHMARKS
 from mil.evaluation import splits
-from milbook.groups import BINARY, COREL, MOLECULES
+from milbook.groups import BINARY, BIRDS, COREL, DESIGN_BIRDS, MOLECULES, WIDER_SETS
 from milbook.measure.scale import CORES, _apart, _peak_gb, _warm
-from milbook.plans.automil import DESIGN_BIRDS, WIDER_SETS
-from milbook.plans.wider import BIRDS
 
 Bags = list[np.ndarray]
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from mil.evaluation._evaluation import Evaluation
 from mil.evaluation._folds import fit_fold
+from milbook.catalogue import EXPERIMENTS
 from milbook.groups import MUSK
-from milbook.plans.elm_mil import EXPERIMENTS
 
 
 def at_one_point(evaluation: Evaluation) -> dict[str, Any]:

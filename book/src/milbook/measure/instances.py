@@ -14,12 +14,12 @@ from mil.datasets import load
 from mil.evaluation._protocols import Protocol
 from mil.evaluation._statistics import auc
 from milbook.attention import AttentionPooling
-from milbook.groups import SELECTORS
-from milbook.plans import wider
+from milbook.catalogue import wider_models
+from milbook.groups import BIRDS, SELECTORS
 
 INHERITED = "Inherited labels"
 # Random splits into halves, for each set. The species share their recordings, so one will do.
-N_SPLITS = {"newsgroups-hockey": 5} | dict.fromkeys(wider.BIRDS, 1)
+N_SPLITS = {"newsgroups-hockey": 5} | dict.fromkeys(BIRDS, 1)
 
 
 def instance_aucs(
@@ -56,7 +56,7 @@ def rankings(models: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def models() -> dict[str, Any]:
     """Methods that explain, as the wider benchmark sets them, and the plain control."""
-    settings = wider.models()
+    settings = wider_models()
     names = (*SELECTORS, "ELM-MIL", "EM-DD", "MILEnsemble", "AutoMIL")
     return {name: settings[name] for name in names} | {
         "mi-SVM": InstanceMarginSVM(instance_scaling="standard"),

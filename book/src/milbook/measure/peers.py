@@ -26,8 +26,8 @@ from mil.evaluation import splits as book_splits
 from mil.evaluation._protocols import prepare
 from mil.numerics.distances import Points, gaussian, positive_median
 from mil.numerics.lp import l1_svm_path
+from milbook import Experiment, catalogue
 from milbook.groups import BINARY, COREL
-from milbook.plans import row as evaluations_of
 
 
 def _timed(function: Callable[[], Any], trials: int = 1) -> tuple[float, Any]:
@@ -63,7 +63,7 @@ def plain_fit(bags: list[np.ndarray], y: np.ndarray, splits: list[Split]) -> dic
 def plain_milpis() -> list[dict[str, Any]]:
     """Both fits on the training sets of one repeat, with the same inner folds."""
     rows = []
-    for evaluation in evaluations_of(BINARY + COREL, "MILPIS"):
+    for evaluation in catalogue.evaluations(Experiment("", {"MILPIS": MILPIS()}, BINARY + COREL)):
         data = prepare(evaluation.dataset)
         assert data.y is not None
         for train, _ in evaluation.protocol.splits(data.y, 0, 0):

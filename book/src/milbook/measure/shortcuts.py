@@ -11,7 +11,7 @@ from mil._wrapping import seeded_copy
 from mil.evaluation._adapter import outputs
 from mil.evaluation._methods import CLASSIFIERS
 from milbook.attention import AttentionPooling
-from milbook.plans import wider
+from milbook.catalogue import wider_models
 
 N_FEATURES, N_BAGS, N_DRAWS = 16, 100, 3
 
@@ -93,7 +93,7 @@ def aucs(models: Mapping[str, Any]) -> list[dict[str, Any]]:
 def models() -> dict[str, Any]:
     """Every classifier of the package at its defaults, and the pooled forest."""
     named = {method: kind() for method, kind in CLASSIFIERS.items()}
-    return named | {"Pooled forest": wider.models()["Pooled forest"]}
+    return named | {"Pooled forest": wider_models()["Pooled forest"]}
 
 
 def of_the_package() -> list[dict[str, Any]]:

@@ -9,33 +9,22 @@ from tqdm import tqdm
 
 from mil.evaluation._evaluation import Evaluation
 from mil.evaluation._folds import fit_fold
+from milbook import catalogue
 from milbook.groups import (
+    AS_PRINTED,
     BINARY,
-    MOLECULES,
     PAPER_CLASSIFIERS,
-    PAPER_REGRESSORS,
 )
-from milbook.plans import row, rows
-from milbook.variants import MeanLabel
 
 # A short timing is repeated until it has had this long, or this many trials.
 ENOUGH_SECONDS, MAX_TRIALS = 2.0, 9
 
 
 def _timed() -> list[Evaluation]:
-    evaluations = [
-        *rows(BINARY, (*PAPER_CLASSIFIERS, "MILEnsemble")),
-        *row(BINARY, "MILPIS", "as printed", embedding_scaling=None),
-        *row(BINARY + MOLECULES, "ELM-MIL", "five passes", n_passes=5),
-        *row(["musk1"], "BP-MIP", "no margin", margin=0.0),
-        *rows(MOLECULES, PAPER_REGRESSORS),
-        *row(MOLECULES, "Constant", model=MeanLabel()),
-    ]
-    for label, scaling in (("", "range"), ("as printed, ", None)):
-        for k in (1, 2, 3):
-            variant = f"{label}K = {k}"
-            evaluations += row(["musk1"], "MILPIS", variant, n_pairs=k, embedding_scaling=scaling)
-    return evaluations
+    on_five = (*PAPER_CLASSIFIERS, "MILEnsemble", AS_PRINTED, "ELM-MIL, five passes")
+    book = catalogue.select(["musk", "images", "elm", "baselines", "ensemble"])
+    timed = [e for e in book if e.row in (*on_five, "BP-MIP, no margin") and e.dataset in BINARY]
+    return timed + catalogue.select(["regression"]) + catalogue.select(["pairs"], datasets="musk1")
 
 
 def _trial(evaluation: Evaluation) -> dict[str, float]:

@@ -1,0 +1,1 @@
+"""The experiments are now declared in their notebooks."""
