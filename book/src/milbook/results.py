@@ -121,6 +121,15 @@ class Results:
                 leads.append(Estimate.of(self.runs(row, name) - self.runs(other, name)))
         return Estimate.average(leads) if leads else _UNKNOWN
 
+    def ahead(self, row: str, other: str, *datasets: str, new_bags: bool = False) -> bool:
+        """Whether the whole interval of that lead lies above zero."""
+        return bool(self.lead(row, other, *datasets, new_bags=new_bags).interval()[0] > 0)
+
+    def level(self, row: str, other: str, *datasets: str, new_bags: bool = False) -> bool:
+        """Whether that lead has an interval, and it holds zero."""
+        low, high = self.lead(row, other, *datasets, new_bags=new_bags).interval()
+        return bool(low <= 0 <= high)
+
     def p_value(self, row: str, other: str, dataset: str) -> float:
         """The corrected paired test of two rows, which saw the same splits."""
         return self.lead(row, other, dataset, new_bags=True).p_value()
