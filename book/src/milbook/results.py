@@ -11,7 +11,7 @@ from mil.evaluation import Comparison
 from mil.evaluation._evaluation import Evaluation, Fold
 from mil.evaluation._runner import Run
 from mil.evaluation._scores import Scores
-from mil.evaluation._statistics import Estimate
+from mil.evaluation._statistics import LEVEL, Estimate, holm
 from milbook import published
 from milbook.catalogue import EXPERIMENTS, method_of
 from milbook.groups import NOISE_LEVELS, NOISE_SET
@@ -133,6 +133,12 @@ class Results:
     def p_value(self, row: str, other: str, dataset: str) -> float:
         """The corrected paired test of two rows, which saw the same splits."""
         return self.lead(row, other, dataset, new_bags=True).p_value()
+
+    def clear_leads(self, row: str, other: str, *datasets: str) -> list[str]:
+        """The sets on which a row leads on new bags, after Holm's adjustment for all of them."""
+        adjusted = holm(np.array([self.p_value(row, other, name) for name in datasets]))
+        tested = zip(datasets, adjusted, strict=True)
+        return [name for name, p in tested if p < LEVEL and self.gain(row, other, name) > 0]
 
     def auc(self, row: str, dataset: str) -> float:
         """The area under the ROC curve in per cent, fold by fold, as their scales differ."""
