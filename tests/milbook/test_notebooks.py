@@ -169,6 +169,7 @@ def test_in_a_build_each_page_takes_its_share_of_the_selection(monkeypatch):
 NARROWABLE = [path for path in NOTEBOOKS if catalogue.declared_in(path)]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("path", NARROWABLE, ids=lambda path: path.stem)
 def test_a_chapter_runs_on_one_row_of_its_stored_results(path, cache):
@@ -179,6 +180,28 @@ def test_a_chapter_runs_on_one_row_of_its_stored_results(path, cache):
     assert not re.search(r"\bnan\b", shown)
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["images", pytest.param("musk", marks=pytest.mark.slow)])
+def test_a_chapters_conclusions_go_when_its_method_only_guesses(name, tmp_path, cache):
+    path = ROOT / f"notebooks/{name}.ipynb"
+    praise = re.compile(r"In short|has the best mean|are level|clearly ahead|is evidence too")
+    assert len(praise.findall(run_cells(path, recompute="none"))) == 3
+    notebook = nbformat.read(path, 4)
+    for cell in notebook.cells:
+        line = '"MILPIS": MILPIS(C=1e-6, gamma=1e6),'
+        cell.source = cell.source.replace("# Add a line here for your own model.", line)
+    nbformat.write(notebook, tmp_path / "guess.ipynb")
+    assert not praise.findall(run_cells(tmp_path / "guess.ipynb", recompute="check", jobs=1))
+
+
+def test_fewer_methods_on_one_set_leave_only_what_was_run(cache):
+    settings = {"methods": "MILPIS,MILD", "datasets": "musk1", "recompute": "none"}
+    shown = run_cells(ROOT / "notebooks/musk.ipynb", **settings)
+    assert "Whether a lead would hold" in shown
+    assert not re.search("In short|best mean|reading of MILIS|default cap", shown)
+
+
+@pytest.mark.slow
 def test_one_line_puts_a_readers_model_in_the_table(tmp_path, cache):
     notebook = nbformat.read(ROOT / "notebooks/images.ipynb", 4)
     for cell in notebook.cells:
@@ -196,6 +219,7 @@ def papermill(tmp_path, *arguments):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_papermill_stops_at_a_misspelt_name(tmp_path):
     done = papermill(tmp_path, "-p", "sead", "7")
     assert done.returncode != 0
@@ -217,6 +241,7 @@ def test_another_seed_really_recomputes_and_the_prose_follows(tmp_path, cache):
     assert user_store().folds(new)[0, 0]["test"] != reference_store().folds(old)[0, 0]["test"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["quick-start", "choosing", "benchmarking", "adding-a-method"])
 def test_the_manuals_examples_run(page, tmp_path, monkeypatch, cache):
     text = (ROOT / f"book/manual/{page}.md").read_text("utf-8")
