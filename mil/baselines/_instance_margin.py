@@ -3,7 +3,9 @@
 import numpy as np
 
 from mil._packed import PackedBags
-from mil.baselines._margin import MarginSVM
+from mil.baselines._margin import MarginSVM, Solution
+from mil.numerics.relabel import relabel
+from mil.numerics.smo import solve
 
 
 class InstanceMarginSVM(MarginSVM):
@@ -55,12 +57,23 @@ class InstanceMarginSVM(MarginSVM):
     (4,)
     """
 
-    def _first_labels(self, bags: PackedBags, signs: np.ndarray) -> np.ndarray:
-        return signs[bags.owners]
-
-    def _next_labels(
-        self, bags: PackedBags, signs: np.ndarray, labels: np.ndarray, scores: np.ndarray
-    ) -> np.ndarray:
-        positive = scores > 0
-        positive[bags.argmax(scores)] = True
-        return np.where(positive, signs[bags.owners], -1.0)
+    def _alternate(
+        self, K: np.ndarray, bags: PackedBags, signs: np.ndarray, C: float, precision: int = 1
+    ) -> Solution:
+        labels = signs[bags.owners]
+        beta, residual, n_iter = np.zeros(len(K)), labels.copy(), 0
+        while True:
+            # Scaling the whole problem up tightens the solver's fixed tolerance.
+            beta, residual = beta * precision, residual * precision
+            intercept = solve(K, labels, precision * C * np.abs(labels), beta, residual) / precision
+            beta, residual = beta / precision, residual / precision
+            n_iter += 1
+            scores = labels - residual + intercept
+            positive = scores > 0
+            positive[bags.argmax(scores)] = True
+            revised = np.where(positive, signs[bags.owners], -1.0)
+            converged = np.array_equal(revised, labels)
+            if converged or n_iter == self.max_iter:
+                return Solution(beta, intercept, n_iter, converged)
+            relabel(K, labels, revised, C, beta, residual)
+            labels = revised

@@ -13,8 +13,6 @@ from mil._resources import require_memory
 from mil._search import Split, one_against_rest
 from mil._warn import warn
 from mil.numerics.distances import Points, gaussian, squared_distances, squared_distances_within
-from mil.numerics.relabel import relabel
-from mil.numerics.smo import solve
 
 
 class Solution(NamedTuple):
@@ -27,10 +25,7 @@ class Solution(NamedTuple):
 
 
 class MarginSVM(ExplainMixin, BagClassifier):
-    """Fit an SVM, revise the labels of its points, and repeat until they stay the same.
-
-    A point's label is 1, -1, or 0 if it takes no part.
-    """
+    """Fit an SVM, revise the labels of its points, and repeat until they stay the same."""
 
     _convex = False
 
@@ -55,12 +50,10 @@ class MarginSVM(ExplainMixin, BagClassifier):
         """The points that an SVM may be fitted on, starting with the instances."""
         return bags.stacked
 
-    def _first_labels(self, bags: PackedBags, signs: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
-
-    def _next_labels(
-        self, bags: PackedBags, signs: np.ndarray, labels: np.ndarray, scores: np.ndarray
-    ) -> np.ndarray:
+    def _alternate(
+        self, K: np.ndarray, bags: PackedBags, signs: np.ndarray, C: float, precision: int = 1
+    ) -> Solution:
+        """Solve one binary problem, to the solver's tolerance over `precision`, a power of two."""
         raise NotImplementedError
 
     def _fit(self, bags: PackedBags, y: np.ndarray) -> None:
@@ -99,24 +92,6 @@ class MarginSVM(ExplainMixin, BagClassifier):
     def _in_units(self, X: np.ndarray) -> np.ndarray:
         """Points at a mean squared distance of 1, where float32 is precise enough."""
         return ((X - self._centre) / self._unit).astype(np.float32)
-
-    def _alternate(
-        self, K: np.ndarray, bags: PackedBags, signs: np.ndarray, C: float, precision: int = 1
-    ) -> Solution:
-        """Solve one binary problem, to the solver's tolerance over `precision`, a power of two."""
-        labels = self._first_labels(bags, signs)
-        beta, residual, n_iter = np.zeros(len(K)), labels.copy(), 0
-        while True:
-            beta, residual = beta * precision, residual * precision
-            intercept = solve(K, labels, precision * C * np.abs(labels), beta, residual) / precision
-            beta, residual = beta / precision, residual / precision
-            n_iter += 1
-            revised = self._next_labels(bags, signs, labels, labels - residual + intercept)
-            converged = np.array_equal(revised, labels)
-            if converged or n_iter == self.max_iter:
-                return Solution(beta, intercept, n_iter, converged)
-            relabel(K, labels, revised, C, beta, residual)
-            labels = revised
 
     def _validate(
         self,

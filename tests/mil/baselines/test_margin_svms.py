@@ -1,9 +1,10 @@
-"""mi-SVM and MI-SVM against plain loops around scikit-learn's SVC."""
+"""mi-SVM and MI-SVM against plain loops around scikit-learn's SVC and a general solver."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import LinearConstraint, minimize
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedKFold, cross_val_score
@@ -32,37 +33,75 @@ def slow_instance_margin(bags, y, svm):
     raise AssertionError("no convergence")
 
 
-def slow_bag_margin(bags, y, svm):
-    positive = [bags[i] for i in np.flatnonzero(y)]
-    negatives = np.vstack([bags[i] for i in np.flatnonzero(y == 0)])
-    witnesses = [bag.mean(axis=0) for bag in positive]
+def bag_slack_svm(points, owners, signs, C, gamma):
+    """The primal problem, with one slack a bag, by SciPy's general solver. Returns f."""
+    n, m = len(points), len(signs)
+    values, vectors = np.linalg.eigh(np.exp(-gamma * cdist(points, points, "sqeuclidean")))
+    roots = np.sqrt(values.clip(1e-12))
+    # The unknowns are the weights in the kernel's feature space, the intercept and the slacks.
+    margins = np.c_[signs[owners, None] * np.c_[vectors * roots, np.ones(n)], np.eye(m)[owners]]
+    found = minimize(
+        lambda v: (v[:n] @ v[:n] / 2 + C * v[-m:].sum(), np.r_[v[:n], 0, np.full(m, C)]),
+        np.r_[np.zeros(n + 1), np.ones(m)],
+        jac=True,
+        method="SLSQP",
+        bounds=[(None, None)] * (n + 1) + [(0, None)] * m,
+        constraints=LinearConstraint(margins, 1),
+        options={"ftol": 1e-11, "maxiter": 500},
+    ).x
+    coef = vectors @ (found[:n] / roots)
+    return lambda X: np.exp(-gamma * cdist(X, points, "sqeuclidean")) @ coef + found[n]
+
+
+def slow_bag_margin(bags, y, C, gamma):
+    points = [bag.mean(axis=0)[None] if label else bag for bag, label in zip(bags, y, strict=True)]
     for n_iter in range(1, 51):
-        svm.fit(np.vstack([witnesses, negatives]), [1] * len(witnesses) + [0] * len(negatives))
-        before, witnesses = witnesses, [b[svm.decision_function(b).argmax()] for b in positive]
-        if np.array_equal(before, witnesses):
-            return n_iter
+        before = np.vstack(points)
+        owners = np.repeat(np.arange(len(y)), list(map(len, points)))
+        f = bag_slack_svm(before, owners, 2.0 * y - 1, C, gamma)
+        for i in np.flatnonzero(y):
+            points[i] = bags[i][[f(bags[i]).argmax()]]
+        if np.array_equal(before, np.vstack(points)):
+            return f, n_iter
     raise AssertionError("no convergence")
 
 
-SLOW = {InstanceMarginSVM: slow_instance_margin, BagMarginSVM: slow_bag_margin}
-both = pytest.mark.parametrize("kind", SLOW)
+both = pytest.mark.parametrize("kind", [InstanceMarginSVM, BagMarginSVM])
 
 
 def mean_squared_distance(bags):
     return cdist(np.vstack(bags), np.vstack(bags), "sqeuclidean").mean()
 
 
-@both
 @pytest.mark.parametrize(("C", "gamma"), [(1, 0.5), (10, 0.5), (1, 2)])
 @pytest.mark.parametrize("real", [False, True])
-def test_equals_a_loop_around_svc(kind, C, gamma, real, musk1):
+def test_mi_svm_on_instances_equals_a_loop_around_svc(C, gamma, real, musk1):
     bags, y = (musk1.bags, musk1.y) if real else (BAGS, Y)
     svm = SVC(C=C, gamma=gamma / mean_squared_distance(bags), tol=1e-6)
-    n_iter = SLOW[kind](bags, y, svm)
-    model = kind(C=C, gamma=gamma).fit(bags, y)
+    n_iter = slow_instance_margin(bags, y, svm)
+    model = InstanceMarginSVM(C=C, gamma=gamma).fit(bags, y)
     expected = svm.decision_function(np.vstack(bags))
     np.testing.assert_allclose(np.concatenate(model.explain(bags)), expected, atol=1e-3)
     assert model.n_iter_ == n_iter
+
+
+@pytest.mark.parametrize(("C", "gamma"), [(1, 0.5), (10, 0.5), (1, 2), (100, 8)])
+@pytest.mark.parametrize("real", [False, True])
+def test_mi_svm_on_bags_equals_a_loop_around_a_general_solver(C, gamma, real, musk1):
+    bags, y = (musk1.bags[2::4], musk1.y[2::4]) if real else (BAGS[:21], Y[:21])
+    f, n_iter = slow_bag_margin(bags, y, C, gamma / mean_squared_distance(bags))
+    model = BagMarginSVM(C=C, gamma=gamma).fit(bags, y)
+    np.testing.assert_allclose(np.concatenate(model.explain(bags)), f(np.vstack(bags)), atol=1e-3)
+    assert model.n_iter_ == n_iter
+
+
+def test_a_bag_pays_once_however_often_its_instances_repeat():
+    once, repeated = (
+        BagMarginSVM(C=1, gamma=0.5).fit([np.tile(bag, (n, 1)) for bag in BAGS], Y) for n in (1, 5)
+    )
+    np.testing.assert_allclose(
+        repeated.decision_function(BAGS), once.decision_function(BAGS), atol=1e-3
+    )
 
 
 @both
