@@ -5,6 +5,7 @@ is private.
 """
 
 from mil import datasets as datasets
+from mil._transformer import InstanceTransformer
 from mil.automil._estimators import AutoMILClassifier, AutoMILRegressor
 from mil.bags import BagScaler
 from mil.baselines._apr import APR
@@ -49,6 +50,7 @@ __all__ = [
     "ELMMILClassifier",
     "ELMMILRegressor",
     "InstanceMarginSVM",
+    "InstanceTransformer",
     "MIGraph",
     "MILEnsemble",
     "MInD",

@@ -1,5 +1,6 @@
 """Which bags are copies of one another. A split that parts two copies tests on what it taught."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,22 +21,21 @@ def copy_groups(bags: Iterable[Any], groups: Any = None) -> np.ndarray:
     The order of a bag's rows does not matter. Groups are numbered from 0 as they first occur,
     so bags without copies or groups get `arange(n_bags)`.
     """
-    arrays, _ = as_numbers(bags)
+    arrays = as_numbers(bags)[0]
     copies = pd.factorize(bag_hashes([row_hashes(array) for array in arrays]))[0]
     given = check_groups(groups, len(arrays))
     return copies if given is None else merged(copies, given)
 
 
-def as_numbers(bags: Iterable[Any]) -> tuple[list[np.ndarray], dict[int, np.ndarray]]:
-    """Each bag as a numeric array, and the values that each column of text has for its codes.
+def as_numbers(bags: Iterable[Any]) -> tuple[list[np.ndarray], dict[int, np.ndarray], list[Any]]:
+    """Each bag as a numeric matrix, the words behind each text column's codes, and any names.
 
     Gaps become NaN, and dates their ticks. DataFrames are matched by column name. Bags that are
-    numeric arrays already are not copied.
+    numeric matrices already are not copied.
     """
-    given = [bag.toarray() if sparse.issparse(bag) else bag for bag in bags]
-    given = [bag if isinstance(bag, pd.DataFrame) else np.atleast_2d(bag) for bag in given]
+    given = [bag if isinstance(bag, pd.DataFrame) else _matrix(bag) for bag in bags]
     if all(isinstance(bag, np.ndarray) and bag.dtype.kind in "fiub" for bag in given):
-        return [np.asarray(bag) for bag in given], {}
+        return given, {}, []
     names = next((bag.columns for bag in given if isinstance(bag, pd.DataFrame)), None)
     frames = [
         bag if isinstance(bag, pd.DataFrame) else pd.DataFrame(bag, columns=names) for bag in given
@@ -50,16 +50,21 @@ def as_numbers(bags: Iterable[Any]) -> tuple[list[np.ndarray], dict[int, np.ndar
         else:
             codes, distinct = pd.factorize(column)
             values[:, j], texts[j] = np.where(codes < 0, np.nan, codes), np.asarray(distinct)
-    return np.split(values, np.cumsum([len(bag) for bag in given])[:-1]), texts
+    return np.split(values, np.cumsum([len(bag) for bag in given])[:-1]), texts, list(table)
+
+
+def _matrix(bag: Any) -> np.ndarray:
+    """A row for each instance, also where an instance is one word or a whole image."""
+    array = np.atleast_1d(bag.toarray() if sparse.issparse(bag) else np.asarray(bag))
+    return array if array.ndim == 2 else array.reshape(len(array), math.prod(array.shape[1:]))
 
 
 def row_hashes(bag: np.ndarray) -> np.ndarray:
     """A 64-bit number for each instance, equal for equal values. All gaps are equal."""
-    flat = bag.reshape(len(bag), int(np.prod(bag.shape[1:])))
-    salts = _scrambled(np.arange(1, flat.shape[1] + 1, dtype=np.uint64))
-    hashes, step = np.empty(len(flat), np.uint64), _BLOCK // max(flat.shape[1], 1) + 1
-    for start in range(0, len(flat), step):
-        block = np.add(flat[start : start + step], 0.0, dtype=float)  # turns -0.0 into 0.0
+    salts = _scrambled(np.arange(1, bag.shape[1] + 1, dtype=np.uint64))
+    hashes, step = np.empty(len(bag), np.uint64), _BLOCK // max(bag.shape[1], 1) + 1
+    for start in range(0, len(bag), step):
+        block = np.add(bag[start : start + step], 0.0, dtype=float)  # turns -0.0 into 0.0
         block[np.isnan(block)] = np.nan
         hashes[start : start + step] = _scrambled(block.view(np.uint64) ^ salts).sum(axis=1)
     return hashes

@@ -25,7 +25,7 @@ class Scaling:
         return out
 
 
-def fit_scaling(blocks: Iterable[np.ndarray], kind: str) -> Scaling:
+def fit_scaling(blocks: Iterable[np.ndarray], kind: str, constant_factor: float = 1.0) -> Scaling:
     """Learn the `"range"` or `"standard"` scaling of rows that arrive block by block."""
     n_rows, low, high = 0, np.array(np.inf), np.array(-np.inf)
     mean, squares = np.array(0.0), np.array(0.0)
@@ -41,7 +41,8 @@ def fit_scaling(blocks: Iterable[np.ndarray], kind: str) -> Scaling:
     shift, spread = (mean, np.sqrt(squares / n_rows)) if kind == "standard" else (low, high - low)
     # Rounding gives a constant feature a tiny deviation, so constancy is tested exactly.
     varies = (high > low) & (spread > 0)
-    return Scaling(np.where(varies, shift, low), 1 / np.where(varies, spread, 1.0))
+    factor = np.where(varies, 1 / np.where(varies, spread, 1.0), constant_factor)
+    return Scaling(np.where(varies, shift, low), factor)
 
 
 class PackedBags:
@@ -110,8 +111,11 @@ class PackedBags:
         return self if scaling is None else PackedBags(self.arrays, self.dtype, scaling)
 
     def fit_scaling(self, kind: str) -> Scaling:
-        """Learn the `"range"` or `"standard"` scaling of the instances."""
-        return fit_scaling((batch.stacked for _, batch in self.batches()), kind)
+        """Learn the `"range"` or `"standard"` scaling of the instances.
+
+        A constant feature is 0 in new bags too. Any other value would depend on its units.
+        """
+        return fit_scaling((batch.stacked for _, batch in self.batches()), kind, 0.0)
 
     def spans(self, max_rows: int | None = None) -> list[slice]:
         """Runs of whole bags with at most `max_rows` instances; a larger bag runs alone."""

@@ -17,8 +17,8 @@ class BagScaler(OneToOneFeatureMixin, BagEstimator):
     Parameters
     ----------
     method : {"standard", "range"}, default="standard"
-        Zero mean and unit variance, or the interval [0, 1]. A constant feature becomes 0.
-        New bags are not clipped.
+        Zero mean and unit variance, or the interval [0, 1]. A feature that is constant in
+        training becomes 0, also in new bags. Other features are not clipped.
 
     Examples
     --------

@@ -37,7 +37,8 @@ def _wrap(app, docname, image, drawing):
     file.write_bytes(data)
     width, height = drawing["phone_size"]
     opening = (
-        f'<picture class="{"photograph" if drawing["photograph"] else "drawing"}">'
+        f'<picture class="{"photograph" if drawing["photograph"] else "drawing"}" '
+        f'data-overlaps="{escape("; ".join(drawing.get("overlaps", ())))}">'
         f'<source media="(width < 600px)" srcset="{escape("../" * docname.count("/") + name)}" '
         f'width="{width}" height="{height}" data-smallest-text="{drawing["smallest_text"]}">'
     )

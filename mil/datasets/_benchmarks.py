@@ -309,6 +309,37 @@ BENCHMARKS |= {
     )
 }
 
+# The birds' file in tenths. Longer runs would leave some training sets with one run of a species,
+# and the search inside `fit` needs two.
+_RUN_OF_RECORDINGS = 55
+
+
+def _twins(data: Dataset) -> np.ndarray:
+    from mil._copies import copy_groups  # imports pandas
+
+    return copy_groups(data.bags)
+
+
+def _runs(data: Dataset) -> np.ndarray:
+    return np.arange(len(data.bags)) // _RUN_OF_RECORDINGS
+
+
+def _grouped(usual: Benchmark, groups_of: Callable[[Dataset], np.ndarray]) -> Benchmark:
+    def parse(paths: Sequence[Path]) -> Dataset:
+        data = usual.parse(paths)
+        return replace(data, groups=groups_of(data).astype(str))
+
+    return replace(usual, title=f"{usual.title}, sound splits", parse=parse)
+
+
+# Random splits of these sources part bags that belong together. A sound form has them in groups.
+_GROUPS = {"Mutagenesis": _twins, "Birds": _runs}
+BENCHMARKS |= {
+    f"{name}-sound": _grouped(usual, _GROUPS[usual.source])
+    for name, usual in BENCHMARKS.items()
+    if usual.source in _GROUPS
+}
+
 
 def downloads(names: Sequence[str] = ()) -> list[File]:
     """The files of some sets (by default, of all) that the package does not ship, each once."""
@@ -331,6 +362,9 @@ def load(name: str, *, subset: str = "train") -> Dataset:
         papers use "fox", "tiger", "lj-16.30.2", "lj-80.166.1" and "lj-160.166.1". The wider
         benchmark adds "mutagenesis1", "mutagenesis2", "newsgroups1", "newsgroups-hockey",
         "protein", "ucsb-breast", "web1", and 13 bird species such as "birds-brcr".
+
+        The mutagenesis sets and the birds also have a sound form, such as "birds-brcr-sound".
+        Its `groups` keep identical molecules, or neighbouring recordings, in one fold.
     subset : {"train", "test"}, default="train"
         The LJ sets alone come with a second file of test bags.
 

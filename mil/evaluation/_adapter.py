@@ -1,4 +1,4 @@
-"""The one place that reads estimators' private attributes, and that serves outside ones alike."""
+"""How the evaluation talks to an estimator, ours or another's: fitting, scoring and searches."""
 
 from importlib.util import find_spec
 from typing import Any
@@ -39,6 +39,38 @@ def is_convex(model: Any) -> bool:
 def has_search(model: Any) -> bool:
     """Whether the model's inner search can be read and redirected."""
     return isinstance(model, BagModel)
+
+
+def last_step(model: Any) -> Any:
+    """The model itself, or the one that ends its pipeline."""
+    return last_step(model[-1]) if isinstance(model, Pipeline) else model
+
+
+def searched(model: Any) -> dict[str, Any]:
+    """What a fitted scikit-learn search, or one inside a pipeline, chose; as JSON can hold it."""
+    chosen = {}
+    if isinstance(model, Pipeline):
+        for _, step in model.steps:
+            search = search_of(step)
+            chosen |= search.best if search else searched(step)
+    elif hasattr(model, "best_params_"):
+        chosen = model.best_params_ | searched(getattr(model, "best_estimator_", None))
+    else:  # as LogisticRegressionCV and RidgeCV name theirs
+        tuned = ("C", "alpha", "l1_ratio") if type(model).__name__.endswith("CV") else ()
+        found = {name: np.unique(getattr(model, f"{name}_", [])) for name in tuned}
+        chosen = {name: values[0] for name, values in found.items() if len(values) == 1}
+    return {name: _plain(value) for name, value in chosen.items()}
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    is_number = isinstance(value, float) and np.isfinite(value)
+    return value if is_number or value is None or isinstance(value, str | int) else repr(value)
+
+
+def has_own_splits(model: Any) -> bool:
+    """Whether a scikit-learn wrapper in the model hands only some of its bags to what it wraps."""
+    return any(name.rpartition("__")[2] in ("cv", "max_samples") for name in model.get_params())
 
 
 def search_of(model: Any) -> Search | None:
@@ -107,22 +139,26 @@ def probabilities(model: Any, bags: list[np.ndarray]) -> np.ndarray | None:
     return shares[:, np.argsort(model.classes_)] if hasattr(model, "classes_") else shares
 
 
-def outputs(model: Any, bags: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Scores and predictions. Two classes give one score, higher for the one that sorts last."""
-    if not is_classifier(model):
-        values = np.asarray(model.predict(bags), dtype=float).ravel()
-        return values, values
+def scores(model: Any, bags: list[np.ndarray]) -> np.ndarray:
+    """A classifier's scores. Two classes give one, higher for the class that sorts last."""
     if not gives_scores(model):
         raise TypeError("It needs a decision_function or a predict_proba.")
     score = model.decision_function if hasattr(model, "decision_function") else model.predict_proba
-    scores = np.asarray(score(bags), dtype=float)
-    if isinstance(model, BagClassifier) and type(model).predict is BagClassifier.predict:
-        return scores, model._classes_of(scores)  # which spares a second pass over the bags
+    values = np.asarray(score(bags), dtype=float)
     classes = getattr(model, "classes_", None)
-    if classes is not None and scores.shape[1:] == (len(classes),):
-        scores = scores[:, np.argsort(classes)]
+    if classes is not None and values.shape[1:] == (len(classes),):
+        values = values[:, np.argsort(classes)]
     elif classes is not None and len(classes) == 2 and classes[0] > classes[1]:
-        scores = -scores
-    if scores.ndim == 2 and scores.shape[1] <= 2:
-        scores = scores[:, -1]
-    return scores, np.asarray(model.predict(bags)).ravel()
+        values = -values
+    return values[:, -1] if values.ndim == 2 and values.shape[1] <= 2 else values
+
+
+def outputs(model: Any, bags: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Scores and predictions. A regressor's scores are its predictions."""
+    if not is_classifier(model):
+        values = np.asarray(model.predict(bags), dtype=float).ravel()
+        return values, values
+    values = scores(model, bags)
+    if isinstance(model, BagClassifier) and type(model).predict is BagClassifier.predict:
+        return values, model._classes_of(values)  # which spares a second pass over the bags
+    return values, np.asarray(model.predict(bags)).ravel()

@@ -1,10 +1,9 @@
 """`compare` and `splits`: a user's request is checked here, and turned into evaluations."""
 
-import difflib
 import os
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,9 +19,20 @@ from mil.datasets import Dataset
 from mil.datasets._benchmarks import BENCHMARKS
 from mil.evaluation import _adapter, _methods
 from mil.evaluation._comparison import Comparison
+from mil.evaluation._cv import own_splits
+from mil.evaluation._data import (
+    benchmark_name,
+    data_sets,
+    findings_of,
+    own_data,
+    units_of,
+    unknown,
+    with_copies_together,
+)
 from mil.evaluation._evaluation import Evaluation
 from mil.evaluation._keys import data_checksum
 from mil.evaluation._protocols import TUNINGS, Protocol, checked_splits, prepare
+from mil.evaluation._rivals import class_weight_of, fair
 from mil.evaluation._runner import Run, missing_data
 from mil.evaluation._scores import folds_lacking_a_class
 from mil.evaluation._store import reference_store
@@ -30,68 +40,6 @@ from mil.evaluation._workers import FoldError
 
 # The protocol for a user's own data.
 _OWN_REPEATS, _OWN_FOLDS = 2, 5
-
-
-def _unknown(kind: str, name: Any, known: Iterable[str], where: str = "") -> ValueError:
-    known = list(dict.fromkeys(known))
-    lower = {option.lower(): option for option in known}
-    close = difflib.get_close_matches(str(name).lower(), lower, 1)
-    guess = f" Did you mean {lower[close[0]]!r}?" if close else ""
-    plain = ", ".join(option for option in known if "," not in option)
-    return ValueError(f"There is no {kind} {name!r}{where}.{guess} Choose from: {plain}.")
-
-
-def _benchmark_name(name: Any) -> str:
-    if not isinstance(name, str):
-        raise TypeError(
-            f"A data set must be a name or a Dataset; got {type(name).__name__}. "
-            'For bags in memory, pass {"name": (bags, y)} or {"name": (bags, y, groups)}.'
-        )
-    if name.lower() not in BENCHMARKS:
-        raise _unknown("data set", name, BENCHMARKS)
-    return name.lower()
-
-
-def _own_data(name: str, given: Any) -> Dataset:
-    if isinstance(given, tuple) and len(given) in (2, 3):
-        given = Dataset(given[0], given[1], np.arange(len(given[0])).astype(str), *given[2:])
-    if not isinstance(given, Dataset):
-        raise TypeError(
-            f"{name} must be a Dataset, (bags, y) or (bags, y, groups); got {type(given).__name__}."
-        )
-    if given.y is None:
-        raise ValueError(f"{name} has no labels. Name their column when you read it.")
-    import pandas as pd
-
-    columns = {"labels": given.y, "groups": given.groups}
-    for what, column in columns.items():
-        if column is not None and np.shape(column) != (len(given.bags),):
-            raise ValueError(
-                f"{name} has {len(given.bags)} bags, but {what} of shape {np.shape(column)}."
-            )
-        if column is not None and pd.isna(np.asarray(column, dtype=object)).any():
-            raise ValueError(f"{name} has missing {what}. Fill them in, or drop those bags.")
-    y, groups = (None if column is None else np.asarray(column) for column in columns.values())
-    return replace(given, bags=list(given.bags), y=y, groups=groups)
-
-
-def _data_sets(datasets: Any) -> dict[str, Dataset | None]:
-    """Each set by name; None stands for a named one."""
-    if isinstance(datasets, str):
-        datasets = [datasets]
-    elif isinstance(datasets, Dataset):
-        datasets = {"data": datasets}
-    if not isinstance(datasets, Mapping):
-        return {_benchmark_name(name): None for name in datasets}
-    sets: dict[str, Dataset | None] = {}
-    for name, given in datasets.items():
-        if isinstance(given, str):
-            if _benchmark_name(given) != str(name).lower():
-                raise ValueError(f"A benchmark set keeps its name: pass {given!r}, not {name!r}.")
-            sets[_benchmark_name(given)] = None
-        else:
-            sets[str(name)] = _own_data(name, given)
-    return sets
 
 
 def _is_regression(models: Mapping[str, Any], tuning: str) -> bool:
@@ -143,7 +91,7 @@ def _check_task(name: str, data: Dataset | None, regression: bool, noise: int) -
 
 def _rival(name: str, like: Evaluation, regression: bool, pos_label: Any) -> Evaluation:
     """The stored method of this name if it ran under the same protocol, else one to fit."""
-    index = _methods.stored() if like.checksum is None else {}
+    index = _methods.stored() if like.checksum is None and like.cv is None else {}
     if line := index.get((name, like.dataset)):
         protocol = Protocol(int(line["folds"]), int(line["noise"]), line["tuning"])
         if (like.seed, like.protocol) == (0, protocol) and like.repeats <= int(line["repeats"]):
@@ -160,7 +108,17 @@ def _rival(name: str, like: Evaluation, regression: bool, pos_label: Any) -> Eva
             f"tuning={protocol.tuning!r}. Pass those, or put its estimator among the models."
         )
     here = [stored for stored, dataset in index if dataset == like.dataset]
-    raise _unknown("method", name, [*methods, *here], f" for {like.dataset}")
+    raise unknown("method", name, [*methods, *here], f" for {like.dataset}")
+
+
+def _treated_alike(rival: Evaluation, data: Dataset, class_weight: Any) -> Evaluation:
+    """On a user's own data, a rival is scaled, and weighs the classes as the user's models do."""
+    if class_weight is not None and "class_weight" not in rival.estimator.get_params():
+        warn(
+            f"Your models weigh the classes, which {rival.method} cannot. Compare with it by AUC, "
+            "as a lead in balanced accuracy may come from the threshold alone."
+        )
+    return replace(rival, estimator=fair(rival.estimator, data.bags, class_weight))
 
 
 def _require_data(evaluations: list[Evaluation]) -> None:
@@ -200,6 +158,7 @@ def compare(
     pos_label: Any = None,
     repeats: int | None = None,
     folds: int | None = None,
+    cv: Any = None,
     seed: int = 0,
     n_jobs: int | None = None,
     scheduler: str | None = None,
@@ -209,6 +168,7 @@ def compare(
     tuning: str = "inner",
     progress: bool = True,
     strict: bool = True,
+    audit: bool = True,
 ) -> Comparison:
     """Cross-validate models on the same splits, beside the book's stored results.
 
@@ -220,17 +180,22 @@ def compare(
         is seeded from the fold. Any tuning must happen inside `fit`.
     datasets : list of str, or dict
         Names of benchmark sets, or your own data by name: each a `Dataset`, `(bags, y)` or
-        `(bags, y, groups)`. A group's bags stay in one fold, and `fit` gets `groups` if it takes
-        them.
+        `(bags, y, groups)`. A group's bags stay in one fold, as do copies of a bag, and `fit` gets
+        `groups` if it takes them.
     against : list of str, default=()
         Methods by their names in the book, such as "MILPIS". They cost no fitting where the
-        book ran them on the same splits, and are fitted with their defaults elsewhere.
+        book ran them on the same splits, and are fitted with their defaults elsewhere. On your
+        own data they also scale the features, fill gaps, code text, and take your models'
+        `class_weight`.
     pos_label : class label or None, default=None
         On your own data, the class whose bags hold the witnesses, for the methods in `against`.
         None is the class that sorts last. Set it on your `models` yourself.
     repeats, folds : int or None, default=None
         None is the book's protocol for a named set, and 2 runs of 5 folds for your own. Sets
         that are split in halves, such as COREL, ignore `folds`.
+    cv : splitter, list of (train, test), dict or None, default=None
+        Your own splits, in place of `repeats` and `folds`: a scikit-learn splitter, pairs of
+        bags' positions, or either by data set. A split may not overlap or divide a group.
     seed : int, default=0
         Seeds the splits and the models. The stored results are for 0.
     n_jobs : int or None, default=None
@@ -238,9 +203,9 @@ def compare(
     scheduler : str or None, default=None
         The address of a Dask scheduler. All folds then run on its workers.
     folder : path or None, default=None
-        Each fold is stored here as it finishes, and a later call resumes from it. Empty it when
-        code that your model calls has changed. Without it, only mil's and scikit-learn's own
-        estimators on named sets are stored, in your cache folder.
+        Each fold is stored here as it finishes, and a later call resumes from it. A fold is
+        computed again if the data, a parameter or your own code has changed. Without it, only
+        mil's and scikit-learn's own estimators on named sets are stored, in your cache folder.
     recompute : {"missing", "check", "all", "none"}, default="missing"
         Compute what is not stored; also recheck a sample of the book's folds; compute all of
         `models` anew; or fit nothing.
@@ -255,6 +220,9 @@ def compare(
     strict : bool, default=True
         If False, go on with what there is: a set that has not been fetched gives only its stored
         folds, and no models or no sets give an empty result.
+    audit : bool, default=True
+        Run :func:`~mil.evaluation.audit` on your own data first. Each finding is a warning, and
+        a row of the result's `findings`.
 
     Returns
     -------
@@ -279,45 +247,63 @@ def compare(
     against = [against] if isinstance(against, str) else list(dict.fromkeys(against))
     check_count("seed", seed, 0)
     check_count("noise", noise, 0)
+    if noise > 100:
+        raise ValueError(f"noise is a per cent of the labels, so at most 100; got {noise}.")
+    if cv is not None and (repeats, folds) != (None, None):
+        raise ValueError("cv sets the splits, so leave out repeats and folds.")
+    cv = list(cv) if isinstance(cv, Iterator) else cv  # each data set reads it
     check_jobs("n_jobs", n_jobs)
     check_choice("recompute", recompute, ("missing", "check", "all", "none"))
     check_choice("tuning", tuning, TUNINGS)
-    sets, regression = _data_sets(datasets), _is_regression(models, tuning)
+    sets, regression = data_sets(datasets), _is_regression(models, tuning)
     if strict and not (models and sets):
         raise ValueError("compare needs at least one model and one data set.")
     if twice := [name for name in against if name in models]:
         raise ValueError(f"{twice[0]!r} is both a model and a rival. Give your model another name.")
 
+    if isinstance(cv, Mapping) and (strays := [name for name in cv if name not in sets]):
+        raise unknown("data set", strays[0], sets, " for cv to split")
+
     main = {line["key"] for line in _methods.stored().values() if line["main"] == "1"}
-    evaluations = []
+    evaluations: list[Evaluation] = []
+    own, units = {}, {}
     for name, data in sets.items() if models else ():
         _check_task(name, data, regression, noise)
         n_repeats, n_folds = _protocol(None if data else name, repeats, folds)
+        units[name], given = units_of(data) if data else None, None
+        if (splitter := cv.get(name) if isinstance(cv, Mapping) else cv) is not None:
+            whole = data or prepare(name)
+            given, n_folds = own_splits(splitter, name, whole, units[name], regression, int(seed))
+            n_repeats = len(given) // n_folds
         protocol = Protocol(n_folds, noise, tuning)
-        blank = Evaluation(name, "", None, protocol=protocol, repeats=n_repeats, seed=int(seed))
+        blank = Evaluation(name, "", None, "", protocol, n_repeats, int(seed), cv=given)
         if data:
             if not regression:
                 check_pos_label(pos_label, np.unique(np.asarray(data.y)), f"a class of {name}")
-            checked_splits(data, regression, protocol, n_repeats, seed)
+            plan = None if given else (regression, protocol, n_repeats, seed)
+            own[name] = data = with_copies_together(name, data, units[name], plan)
             blank = replace(blank, checksum=data_checksum(data) if folder else uuid.uuid4().hex)
         for method, model in models.items():
             evaluation = replace(blank, method=str(method), estimator=model)
             evaluations.append(replace(evaluation, main=evaluation.key in main))
-        evaluations += [_rival(method, blank, regression, pos_label) for method in against]
+        for method in against:
+            rival = _rival(method, blank, regression, pos_label)
+            weights = class_weight_of(models.values())
+            evaluations.append(_treated_alike(rival, data, weights) if data else rival)
 
     if strict:
         _require_data(evaluations)
-    own = {name: data for name, data in sets.items() if data}
+    findings = {name: findings_of(name, sets[name], regression) for name in own if audit}
     store = None if folder is None else Path(folder).expanduser()
     run = Run(recompute, n_jobs, scheduler, own, store, progress)
     try:
         run.get(evaluations)
     except FoldError as error:
-        error.result = Comparison(evaluations, run)
+        error.result = Comparison(evaluations, run, units, findings)
         raise
     _repeat_warnings(evaluations, run)
     _warn_of_rare_classes(evaluations, run)
-    return Comparison(evaluations, run)
+    return Comparison(evaluations, run, units, findings)
 
 
 def splits(
@@ -333,7 +319,7 @@ def splits(
     Parameters
     ----------
     dataset : str or Dataset
-        The name of a benchmark set, or your own data.
+        The name of a benchmark set, or your own data. Groups and copies of a bag stay in one fold.
     repeats, folds, seed : see :func:`~mil.evaluation.compare`
     regression : bool or None, default=None
         For your own data. None means that labels with fractions are real, and others classes.
@@ -352,12 +338,15 @@ def splits(
     """
     check_count("seed", seed, 0)
     if isinstance(dataset, Dataset | tuple):
-        name, data = None, _own_data("The data", dataset)
+        name, data = None, own_data("The data", dataset)
         y = np.asarray(data.y)
         if regression is None:
             regression = bool(y.dtype.kind == "f" and (y % 1).any())
     else:
-        name = _benchmark_name(dataset)
+        name = benchmark_name(dataset)
         data, regression = prepare(name), BENCHMARKS[name].regression
     n_repeats, n_folds = _protocol(name, repeats, folds)
-    return checked_splits(data, regression, Protocol(n_folds), n_repeats, seed)
+    plan = regression, Protocol(n_folds), n_repeats, seed
+    if name is None:
+        data = with_copies_together("the data", data, units_of(data), plan)
+    return checked_splits(data, *plan)

@@ -16,6 +16,7 @@ from mil.evaluation._scores import CLASS_METRICS, MUTUAL_TRAINING, Scores, decis
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from pandas.io.formats.style import Styler
 
 _METRICS = {
     "accuracy": "Accuracy, %",
@@ -276,11 +277,50 @@ class Comparison:
         table["critical"] = statistics.critical_difference(*scores.shape)
         return table.sort_values("rank", kind="stable")
 
-    def plot(self, metric: str | None = None) -> "Figure":
-        """Draw each mean and interval, one panel per data set. Save it with `savefig`."""
-        from mil.evaluation._plot import intervals
+    def table(self, metric: str | None = None) -> "Styler":
+        """Methods by data sets, as a paper prints it. Save it with `to_latex` or `to_html`.
 
-        return intervals(self.summary(metric), _METRICS[self._metric(metric)])
+        A cell holds the mean and its standard error. Each set's best is bold, and a dagger marks
+        those that the test of `paired` does not tell from it, with Holm's rule within the set.
+        """
+        from mil.evaluation._table import paper_table
+
+        metric = self._metric(metric)
+        methods = list(dict.fromkeys(method for _, method in self._by_row))
+        datasets = list(dict.fromkeys(dataset for dataset, _ in self._by_row))
+        means = self._means(metric).loc[methods, datasets].rename_axis(index=None, columns=None)
+        top = means.min() if metric == "mse" else means.max()
+        best = pd.DataFrame(np.isclose(means, top, rtol=1e-7, atol=0), methods, datasets)
+        cells, digits = pd.DataFrame("–", methods, datasets), "#.3g" if metric == "mse" else ".1f"
+        for dataset in means.columns[best.any()]:
+            winner, ran = best[dataset].idxmax(), means[dataset].dropna().index
+            others = ran[~best.loc[ran, dataset]]
+            p = np.array([self._lead(dataset, winner, name, metric).p_value() for name in others])
+            tied = others[~(statistics.holm(p) < statistics.LEVEL)]
+            for name in ran:
+                found = self._by_row[dataset, name].estimate(metric)
+                spread = "" if np.isnan(found.error) else f" ± {found.error:{digits}}"
+                cells.loc[name, dataset] = f"{found.mean:{digits}}{spread}{'†' * (name in tied)}"
+        caption = (
+            f"{_METRICS[metric]}: mean ± standard error. Bold is the best, and † marks those that "
+            "a paired test at 5% does not tell from it."
+        )
+        return paper_table(cells, best, caption)
+
+    def plot(self, metric: str | None = None, *, kind: str = "intervals") -> "Figure":
+        """Draw the comparison. Save it with `savefig`.
+
+        "intervals" shows each mean and interval, in one panel per data set. "ranks" is a
+        critical-difference diagram of `ranks`, in which a bar joins methods not told apart.
+        """
+        from mil.evaluation._plot import critical_difference, intervals
+
+        check_choice("kind", kind, ("intervals", "ranks"))
+        if kind == "intervals":
+            return intervals(self.summary(metric), _METRICS[self._metric(metric)])
+        if min(self._means(self._metric(metric)).dropna(axis=1).shape) < 2:
+            raise ValueError("Ranks need two methods, and two data sets that all have finished.")
+        return critical_difference(self.ranks(metric))
 
 
 def _frame(rows: dict[Any, list[float]], index: list[str], columns: list[str]) -> pd.DataFrame:

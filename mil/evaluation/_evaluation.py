@@ -9,9 +9,11 @@ from typing import Any
 
 import joblib
 import numpy as np
+from sklearn.base import clone
 
 from mil._search import Split
 from mil.datasets._benchmarks import BENCHMARKS
+from mil.evaluation._fingerprint import fingerprint
 from mil.evaluation._keys import describe, is_versioned
 from mil.evaluation._protocols import Protocol
 from mil.evaluation._statistics import overlap
@@ -74,6 +76,11 @@ class Evaluation:
         digest = hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()
         name = re.sub(r"\W", "_", self.identity["estimator"])
         return f"{'own' if self.checksum else self.dataset}/{name}-{digest[:16]}"
+
+    @cached_property
+    def fingerprint(self) -> str | None:
+        """What a stored fold of outside code must match, beside the key."""
+        return None if is_versioned(self.estimator) else fingerprint(clone(self.estimator))
 
     @property
     def fold_ids(self) -> list[FoldId]:

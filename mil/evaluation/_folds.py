@@ -1,16 +1,18 @@
-"""Training and testing one fold: the only cross-validation code in the package."""
+"""Training and testing one fold, and the record of it that the stores keep."""
 
 import copy
+import re
 import time
 import warnings
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
+from mil._checks import check_bags
 from mil._resources import one_thread
 from mil._search import Search
 from mil._wrapping import seeded_copy
@@ -19,6 +21,8 @@ from mil.evaluation import _adapter
 from mil.evaluation._evaluation import Evaluation, Fold, FoldId
 from mil.evaluation._keys import is_versioned
 from mil.evaluation._protocols import derive_seed, prepare, targets
+
+_BAG = re.compile(r"\b([Bb]ag) (\d+)\b")
 
 
 def _seeded(evaluation: Evaluation, fold_id: FoldId) -> Any:
@@ -33,6 +37,31 @@ def _bags(evaluation: Evaluation, data: Dataset, positions: Iterable[int]) -> li
     return bags if is_versioned(evaluation.estimator) else list(map(copy.deepcopy, bags))
 
 
+@contextmanager
+def _naming_bags(
+    data: Dataset, positions: np.ndarray, inner_splits: bool = False
+) -> Iterator[None]:
+    """An estimator counts the bags that it is given. The user needs their place in the data."""
+
+    def renamed(match: re.Match[str]) -> str:
+        if int(match[2]) >= len(positions):
+            return match[0]
+        position = positions[int(match[2])]
+        name = str(data.bag_ids[position])
+        return f"{match[1]} {position}" + ("" if name == str(position) else f" ({name!r})")
+
+    try:
+        yield
+    except (ValueError, TypeError, MemoryError) as error:
+        if _BAG.search(message := str(error)):
+            if inner_splits:
+                check_bags(data.bags)
+                error.args = (f"{message} (Bags are counted within an inner split.)",)
+            else:
+                error.args = (_BAG.sub(renamed, message),)
+        raise
+
+
 _last_search: dict[tuple[str, FoldId], Search | None] = {}
 
 
@@ -45,10 +74,12 @@ def _search_with_test_bags(evaluation: Evaluation, fold_id: FoldId, data: Datase
         model = _seeded(evaluation, fold_id)
         if tuning != "whole":
             y = targets(data, not is_classifier(model))
-            splits = evaluation.protocol.splits(y, evaluation.seed, repeat, data.groups)
-            _adapter.search_on(model, splits if tuning == "test" else [splits[fold]])
+            splits = evaluation.splits(y, repeat, data.groups)
+            _adapter.search_on(
+                _adapter.last_step(model), splits if tuning == "test" else [splits[fold]]
+            )
         _adapter.fit(model, _bags(evaluation, data, range(len(data.y))), data.y, data.groups)
-        search = _adapter.search_of(model)
+        search = _adapter.search_of(_adapter.last_step(model))
         _last_search.clear()
         _last_search[key] = search
     return search
@@ -88,7 +119,7 @@ def fit_fold(
     assert data.y is not None
     model, search, protocol = _seeded(evaluation, fold_id), None, evaluation.protocol
     y = targets(data, not is_classifier(model))
-    train, test = protocol.splits(y, evaluation.seed, fold_id[0], data.groups)[fold_id[1]]
+    train, test = evaluation.splits(y, fold_id[0], data.groups)[fold_id[1]]
     labels = protocol.training_labels(data.y[train], derive_seed(evaluation.seed, *fold_id, 2))
     groups = None if data.groups is None else data.groups[train]
     # Times that others may see come from one thread. Other work runs as its owner set it up.
@@ -100,12 +131,13 @@ def fit_fold(
         if fixed is None and protocol.tuning != "inner":
             search = _search_with_test_bags(evaluation, fold_id, data)
             fixed = search.best if search else None
-        _adapter.fit(
-            model.set_params(**fixed or {}), _bags(evaluation, data, train), labels, groups
-        )
+        _adapter.last_step(model).set_params(**fixed or {})
+        with _naming_bags(data, train, _adapter.has_own_splits(model)):
+            _adapter.fit(model, _bags(evaluation, data, train), labels, groups)
         fitted = clock()
         test_bags = _bags(evaluation, data, test)
-        decision, predicted = _adapter.outputs(model, test_bags)
+        with _naming_bags(data, test):
+            decision, predicted = _adapter.outputs(model, test_bags)
         end = clock()
         own = evaluation.checksum is not None  # nothing reads probabilities on the named sets
         shares = _adapter.probabilities(model, test_bags) if own else None
@@ -123,6 +155,8 @@ def fit_fold(
         "converged": not any(issubclass(w.category, ConvergenceWarning) for w in caught),
         "seconds": {phase: _compact(value, 3) for phase, value in seconds.items()},
     }
+    if searched := _adapter.searched(model):
+        fold["searched"] = searched
     if shares is not None:
         fold["probabilities"] = shares.tolist()
     if caught and not evaluation.shareable:

@@ -15,6 +15,7 @@ from sklearn.frozen import FrozenEstimator
 
 from mil.datasets import Dataset
 from mil.evaluation import _adapter
+from mil.evaluation._fingerprint import UnkeyableError, fingerprint
 
 # These change no result.
 _IGNORED = ("n_jobs", "verbose", "memory")
@@ -103,8 +104,12 @@ def _value(value: Any) -> Any:
 def _state(value: Any) -> Any:
     try:
         return [type(value).__name__, joblib.hash(value)]
-    except (pickle.PicklingError, TypeError):
-        return type(value).__name__
+    except (pickle.PicklingError, TypeError, AttributeError):
+        pass
+    try:
+        return [type(value).__name__, fingerprint(value)]
+    except UnkeyableError:  # no store is used then, but two such must not share a key
+        return [type(value).__name__, id(value)]
 
 
 def describe(estimator: Any) -> dict[str, Any]:

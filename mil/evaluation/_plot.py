@@ -1,9 +1,12 @@
-"""The figure of a comparison."""
+"""The figures of a comparison."""
 
 import io
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+
+from mil.evaluation._statistics import LEVEL
 
 _COLUMNS = 3
 
@@ -36,4 +39,34 @@ def intervals(summary: pd.DataFrame, label: str) -> Figure:
         ax.spines[["top", "right"]].set_visible(False)
     for ax in axes[len(datasets) :]:
         ax.set_axis_off()
+    return figure
+
+
+def critical_difference(ranks: pd.DataFrame) -> Figure:
+    """Demšar's diagram: methods on an axis of mean ranks, and a bar under those not told apart."""
+    n_methods, values = len(ranks), ranks["rank"].to_numpy()
+    critical, friedman = ranks["critical"].iloc[0], ranks["friedman"].iloc[0]
+    # Nemenyi's test follows only if Friedman's has found a difference.
+    reach = np.inf if friedman >= LEVEL else critical
+    last = np.searchsorted(values, values + reach) - 1
+    bars = [(i, j) for i, j in enumerate(last) if j > i and (i == 0 or j > last[i - 1])]
+    top, half = 0.6 + 0.4 * len(bars), -(-n_methods // 2)
+    figure = _ShownFigure(figsize=(7, 1.1 + 0.27 * (top + half)), layout="constrained")
+    ax = figure.subplots()
+    for level, (i, j) in enumerate(bars):
+        ax.plot(values[[i, j]], [0.5 + 0.4 * level] * 2, color="#0072B2", linewidth=3, zorder=3)
+    for i, (name, rank) in enumerate(zip(ranks.index, values, strict=True)):
+        left = i < half
+        edge, height = (1, top + i) if left else (n_methods, top + n_methods - 1 - i)
+        ax.plot([rank, rank, edge], [0, height, height], color="#707070", lw=1, clip_on=False)
+        ax.annotate(
+            f"{name} ({rank:.2f})", (edge, height), (-4 if left else 4, 0),
+            textcoords="offset points", ha="right" if left else "left", va="center",
+            parse_math=False,
+        )  # fmt: skip
+    ax.set(xlim=(1, n_methods), ylim=(top + half - 0.5, 0), yticks=[])
+    ax.set_xticks(range(1, n_methods + 1, -(-n_methods // 12)))
+    ax.xaxis.tick_top()
+    ax.spines[["left", "right", "bottom"]].set_visible(False)
+    ax.set_title(f"Mean rank (critical difference {critical:.2f})", fontsize="medium")
     return figure

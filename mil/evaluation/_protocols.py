@@ -90,7 +90,8 @@ def checked_splits(
     unit = "bags" if data.groups is None else "groups"
     n_units = len(y) if data.groups is None else len(set(data.groups))
     if n_units < folds:
-        raise ValueError(f"folds={folds}, but there are only {n_units} {unit}. Lower folds.")
+        remedy = "Lower folds." if n_units > 1 else "Nothing can be held out from one."
+        raise ValueError(f"folds={folds}, but there are only {n_units} {unit}. {remedy}")
     if not (regression or y.any()):
         raise ValueError(f"All bags are of one class, {data.y.tolist()[0]!r}. Check the labels.")
     if not regression and np.bincount(y).max() < folds:
@@ -102,11 +103,18 @@ def checked_splits(
     if not all(len(test) for _, test in splits):
         raise ValueError(f"folds={folds}, but these {unit} leave a fold empty. Lower folds.")
     if not regression:
-        untrained = {code for train, _ in splits for code in np.setdiff1d(y, y[train])}
-        if untrained:
-            label = np.unique(data.y).tolist()[min(untrained)]
-            raise ValueError(
-                f"Class {label!r} has too few {unit} to be both learnt and tested. "
-                "Add some, merge the class with another, or drop it."
-            )
+        check_classes_are_learnt(data, splits)
     return splits
+
+
+def check_classes_are_learnt(data: Dataset, splits: list[Split]) -> None:
+    """Require bags of every class in each training set."""
+    classes, y = np.unique(np.asarray(data.y), return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(f"All bags are of one class, {classes.tolist()[0]!r}. Check the labels.")
+    if untrained := {code for train, _ in splits for code in np.setdiff1d(y, y[train])}:
+        unit = "bags" if data.groups is None else "groups"
+        raise ValueError(
+            f"Class {classes.tolist()[min(untrained)]!r} has too few {unit} to be both learnt and "
+            "tested: a training set lacks it. Add some, merge the class with another, or drop it."
+        )

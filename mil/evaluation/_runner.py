@@ -9,11 +9,13 @@ from typing import Any
 
 from tqdm import tqdm
 
+from mil._warn import warn
 from mil.datasets import Dataset
 from mil.datasets._benchmarks import BENCHMARKS
 from mil.evaluation import _adapter
 from mil.evaluation._checking import disagreement, sample
 from mil.evaluation._evaluation import Evaluation, Fold, FoldId
+from mil.evaluation._fingerprint import UnkeyableError
 from mil.evaluation._folds import fit_fold
 from mil.evaluation._store import Store, provenance, reference_store, user_store
 from mil.evaluation._workers import Task, run_tasks
@@ -75,6 +77,7 @@ class Run:
     unchecked: list[Evaluation] = field(default_factory=list)
     missing_data: list[str] = field(default_factory=list)
     missing_packages: set[str] = field(default_factory=set)
+    _unkeyable: set[Evaluation] = field(default_factory=set)
 
     def get(self, evaluations: Sequence[Evaluation]) -> "Run":
         """Fill `folds`. Where data or a package are absent, they hold only the reference's."""
@@ -106,9 +109,20 @@ class Run:
 
     def _store(self, evaluation: Evaluation) -> Store | None:
         fresh = self.recompute == "all"
-        if self.folder is not None:
+        if self.folder is not None and evaluation not in self._unkeyable:
             return Store(self.folder, since=float("inf" if fresh else "-inf"))
         return user_store(fresh=fresh) if evaluation.shareable else None
+
+    def _take_fingerprint(self, evaluation: Evaluation) -> None:
+        """Before any fit, which might change what the estimator's code reads."""
+        try:
+            _ = evaluation.fingerprint
+        except UnkeyableError as error:
+            self._unkeyable.add(evaluation)
+            warn(
+                f"{evaluation.row} is computed again on every call, and not kept in the folder: "
+                f"{error}, so a change could go unnoticed. Create that object inside fit."
+            )
 
     def _from_reference(self, evaluation: Evaluation) -> dict[FoldId, Fold]:
         no_choice = evaluation.stored_key or self._cannot_run(evaluation)
@@ -135,6 +149,8 @@ class Run:
             )
         if not wanted or self._cannot_run(evaluation):
             return []
+        if self.folder is not None:
+            self._take_fingerprint(evaluation)
         store = self._store(evaluation)
         earlier = store.folds(evaluation) if store else {}
         folds |= {fold_id: earlier[fold_id] for fold_id in wanted if fold_id in earlier}

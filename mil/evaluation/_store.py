@@ -122,7 +122,8 @@ class Store:
             self.path(evaluation.key),
             *sorted((self.root / evaluation.key).glob("*" + _SUFFIX)),
         ]
-        return [content for path in paths if (content := self._read(path))]
+        found = (content for path in paths if (content := self._read(path)))
+        return [d for d in found if "code" not in d or d["code"] == evaluation.fingerprint]
 
     def folds(self, evaluation: Evaluation) -> dict[FoldId, Fold]:
         """The evaluation's stored folds."""
@@ -131,6 +132,8 @@ class Store:
     def put_fold(self, evaluation: Evaluation, fold: Fold, origin: dict[str, Any]) -> None:
         """Store one fold, with the provenance of the process that computed it."""
         content = {"cell": evaluation.identity, "provenance": [origin], "folds": [fold]}
+        if evaluation.fingerprint:
+            content["code"] = evaluation.fingerprint
         _write(self.path(f"{evaluation.key}/{fold['repeat']}-{fold['fold']}"), content)
 
     def put_evaluation(self, evaluation: Evaluation, documents: Iterable[dict[str, Any]]) -> None:

@@ -42,7 +42,7 @@ def in_input_units(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The targets and weights for `x`, of concepts that were found for `(x - shift) * factor`."""
     targets, weights = np.hsplit(concepts, 2)
-    return targets / factor + shift, np.abs(weights) * factor
+    return targets / np.where(factor, factor, 1) + shift, np.abs(weights) * factor
 
 
 def draw_starts(

@@ -44,6 +44,9 @@ CONTENT_FAULTS = r"""async () => {
             .filter(table => [table.parentElement, ...table.querySelectorAll("td")]
                 .some(box => box.scrollWidth > box.clientWidth + 1))
             .map(table => `table does not fit: ${table.rows[0].textContent}`),
+        // The build notes the labels that overlap in either drawing of a figure.
+        ...all('picture[data-overlaps]:not([data-overlaps=""])')
+            .map(picture => `labels overlap: ${picture.dataset.overlaps}`),
         ...all("img").filter(image => !image.naturalWidth)
             .map(image => `image not loaded: ${image.src}`),
         ...all("article img").filter(image => isPlaceholder(image.alt))
@@ -127,6 +130,7 @@ def test_page_is_sound(address, phone, name):
         ("<table><td>a</table>", "table cannot be copied"),
         (rf'<p class="math">\(\mathrm{{{"x" * 90}}}\)</p>', "formula cut off"),
         ('<p class="cell_output"><img src="logo.svg" alt="A logo"></p>', "small labels"),
+        ('<picture data-overlaps="a and b"></picture>', "labels overlap"),
         ('<p style="width: 500px">wide</p>', "scrolls sideways"),
     ],
 )

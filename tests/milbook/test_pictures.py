@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 
 import matplotlib as mpl
 import numpy as np
@@ -9,8 +10,9 @@ import pytest
 from matplotlib.figure import Figure
 from PIL import Image
 
+from mil._paths import source_root
 from milbook.views import phone
-from milbook.views.style import legend_below, panels, picture
+from milbook.views.style import FOR_THE_SITE, legend_below, panels, picture
 
 
 @picture
@@ -26,12 +28,14 @@ def curves(n_rows, n_columns, **options):
 
 @pytest.fixture
 def shown(monkeypatch):
+    monkeypatch.setenv(FOR_THE_SITE, "1")
+
     def show(figure):
         calls = []
         monkeypatch.setattr("IPython.display.display", lambda data, **k: calls.append((data, k)))
         figure._ipython_display_()
         ((data, options),) = calls
-        return data, options["metadata"]["mil"]
+        return data, options["metadata"].get("mil")
 
     return show
 
@@ -78,3 +82,33 @@ def test_a_photograph_is_marked_so_that_the_dark_does_not_invert_it(shown):
     figure, (ax,) = panels(1, 1, 2)
     ax.imshow(np.zeros((4, 4, 3)))
     assert shown(figure)[1]["photograph"]
+
+
+def test_outside_a_build_only_the_wide_drawing_is_made(shown, monkeypatch):
+    for_the_site, _ = shown(curves(1, 1))
+    monkeypatch.delenv(FOR_THE_SITE)
+    assert shown(curves(1, 1)) == (for_the_site, None)
+
+
+def test_overlapping_labels_are_found_but_not_slanted_neighbours_or_hidden_ticks(shown):
+    figure, (ax,) = panels(1, 1, 3)
+    ax.set_xticks(np.linspace(0, 1, 12), ["a long, slanted name"] * 12, rotation=45, ha="right")
+    ax.set_yticks([0.5, 1.1, 1.11])
+    ax.set_ylim(0, 1)
+    for x, y, name in [(0.5, 0.8, "one"), (0.51, 0.81, "two"), (0.1, 0.2, "a wide label")]:
+        ax.text(x, y, name)
+    ax.annotate("near", (0.12, 0.2), (0.25, 0.2), arrowprops={"arrowstyle": "-"})
+    assert shown(figure)[1]["overlaps"] == [
+        "'one' and 'two'", "'one' and 'two' on a phone", "'a wide label' and 'near' on a phone",
+    ]  # fmt: skip
+
+
+def test_no_stored_figure_has_labels_that_overlap():
+    found = [
+        f"{path.stem}: {pair}"
+        for path in source_root().glob("notebooks/*.ipynb")
+        for cell in json.loads(path.read_bytes())["cells"]
+        for output in cell.get("outputs", ())
+        for pair in output.get("metadata", {}).get("mil", {}).get("overlaps", ())
+    ]
+    assert not found, "\n".join(found)

@@ -62,7 +62,8 @@ def test_a_bag_of_posts_is_positive_if_one_is_about_hockey(load_fetched):
 
 
 def test_the_birds_labelled_segments_agree_with_their_recordings(load_fetched):
-    species = [load_fetched(name) for name in BENCHMARKS if name.startswith("birds")]
+    names = [name for name in BENCHMARKS if name.startswith("birds") and "sound" not in name]
+    species = [load_fetched(name) for name in names]
     positives = [data.y.sum() for data in species]
     assert positives == [197, 109, 165, 82, 20, 90, 15, 117, 89, 63, 79, 103, 46]
     for data in species:

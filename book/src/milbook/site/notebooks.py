@@ -20,6 +20,7 @@ from mil.evaluation._runner import Run
 from mil.evaluation._store import BUILD_STARTED
 from milbook import catalogue
 from milbook.parameters import check_settings, choose
+from milbook.views.style import FOR_THE_SITE
 
 _BOOK_EXTRA = ("ipykernel", "jupyter_book", "papermill", "sphinx-mathjax-offline")
 _ENVIRONMENT = {
@@ -30,6 +31,7 @@ _ENVIRONMENT = {
     "JUPYTER_PREFER_ENV_PATH": "1",  # this environment's kernel, not the user's
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",  # a user's Agg would drop figures
     "PYTHONUTF8": "1",
+    FOR_THE_SITE: "1",
 }
 # What `compare` writes while it works, which is of no use on a finished page.
 _PROGRESS = re.compile(r"^Computing [\d,]+ folds.*\n|^\r.* gone, .*\n?", re.MULTILINE)

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -15,7 +16,7 @@ from PIL import Image
 
 from milbook.catalogue import method_of
 from milbook.groups import AS_PRINTED
-from milbook.views import phone
+from milbook.views import labels, phone
 
 P = ParamSpec("P")
 
@@ -35,6 +36,8 @@ DIVERGING = mpl.colors.LinearSegmentedColormap.from_list("mil", ["#7FB8D8", "whi
 SEQUENTIAL = mpl.colors.LinearSegmentedColormap.from_list("mil", ["#F2F6F9", NEGATIVE])
 WIDTH = 7.6
 _PHONE_DPI = 180
+# Set for the notebooks that `mil-book` runs. No other run pays for a phone's drawing.
+FOR_THE_SITE = "_MIL_FOR_THE_SITE"
 
 # Figures carry their own white ground. In the dark, the site inverts lightness and keeps hue.
 _SETTINGS: dict[Any, Any] = {
@@ -86,8 +89,9 @@ class Picture(Figure):
         # This comes before the formatter that pyplot registers for all figures.
         from IPython.display import display
 
-        forms = {"image/png": base64.b64encode(_png(self)).decode(), "text/plain": repr(self)}
-        display(forms, raw=True, metadata={"mil": _for_the_site(self)})
+        png, metadata = _for_the_site(self) if FOR_THE_SITE in os.environ else (_png(self), None)
+        forms = {"image/png": base64.b64encode(png).decode(), "text/plain": repr(self)}
+        display(forms, raw=True, metadata={"mil": metadata} if metadata else {})
 
     def __repr__(self) -> str:
         return "<Picture>"
@@ -116,8 +120,8 @@ def legend_below(figure: Figure, axes: Any, columns: int = 6) -> None:
     """One legend for all the axes, with each label once."""
     found: dict[str, Any] = {}
     for ax in axes:
-        handles, labels = ax.get_legend_handles_labels()
-        found |= zip(labels, handles, strict=True)
+        handles, names = ax.get_legend_handles_labels()
+        found |= zip(names, handles, strict=True)
     if found:
         figure.legend(found.values(), found.keys(), loc="outside lower center", ncols=columns)
 
@@ -128,25 +132,37 @@ def _png(figure: Figure, **options: Any) -> bytes:
     return buffer.getvalue()
 
 
-def _for_the_site(figure: Picture) -> dict[str, Any]:
-    """What the site needs to show a drawn figure on a phone, and in the dark."""
+def _proofread(figure: Figure, **options: Any) -> tuple[bytes, list[str]]:
+    """A figure as PNG, and the labels that overlap in it."""
+    drawings = []
+    listener = figure.canvas.mpl_connect(
+        "draw_event", lambda event: drawings.append(labels.overlaps(figure, event.renderer))
+    )
+    png = _png(figure, **options)
+    figure.canvas.mpl_disconnect(listener)
+    return png, drawings[-1]  # the earlier ones only measured the layout
+
+
+def _for_the_site(figure: Picture) -> tuple[bytes, dict[str, Any]]:
+    """A figure as PNG, and what the site needs to show it on a phone and in the dark."""
+    png, overlaps = _proofread(figure)
     with _book_style():
         narrow = phone.narrowed(figure, figure.phone_columns)
-    image = Image.open(
-        io.BytesIO(_png(narrow, dpi=_PHONE_DPI, bbox_inches="tight", pad_inches=0.03))
-    )
+    small, on_a_phone = _proofread(narrow, dpi=_PHONE_DPI, bbox_inches="tight", pad_inches=0.03)
+    image = Image.open(io.BytesIO(small))
     buffer = io.BytesIO()
     photograph = any(np.asarray(part.get_array()).ndim == 3 for part in figure.findobj(AxesImage))
     if photograph:
         image.convert("RGB").save(buffer, "jpeg", quality=85)
     else:  # 256 colours are enough for a drawing, and keep the notebook small
         image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(buffer, "png")
-    return {
+    return png, {
         "phone": base64.b64encode(buffer.getvalue()).decode(),
         "phone_size": image.size,
         # As a share of the drawing's width.
         "smallest_text": round(phone.smallest_text(narrow) / 72 * _PHONE_DPI / image.width, 4),
         "photograph": photograph,
+        "overlaps": overlaps + [f"{pair} on a phone" for pair in on_a_phone],
     }
 
 
