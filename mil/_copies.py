@@ -22,7 +22,11 @@ def copy_groups(bags: Iterable[Any], groups: Any = None) -> np.ndarray:
     so bags without copies or groups get `arange(n_bags)`.
     """
     arrays = as_numbers(bags)[0]
-    copies = pd.factorize(bag_hashes([row_hashes(array) for array in arrays]))[0]
+    # A few columns tell most bags apart, and only the others are read in full.
+    hashes = bag_hashes([row_hashes(array[:, :8]) for array in arrays])
+    alike = np.flatnonzero(pd.Series(hashes).duplicated(keep=False))
+    hashes[alike] = bag_hashes([row_hashes(arrays[i]) for i in alike])
+    copies = pd.factorize(hashes)[0]
     given = check_groups(groups, len(arrays))
     return copies if given is None else merged(copies, given)
 

@@ -11,7 +11,7 @@ def merit_weights(held_out: np.ndarray, task: Task) -> np.ndarray:
     """Weights that fall with each view's excess loss, and fall faster with more bags."""
     losses = task.loss(held_out)
     excess = (losses - losses.min()) / (losses.min() + 1e-3)
-    weights = np.exp(-0.5 * np.sqrt(len(task)) * excess)
+    weights = np.exp(-0.5 * np.sqrt(task.effective_size()) * excess)
     return weights / weights.sum()
 
 
@@ -27,6 +27,16 @@ def view_weights(held_out: np.ndarray, task: Task) -> np.ndarray:
     return (merit_weights(held_out, task) + stacked_weights(held_out, task)) / 2
 
 
+def held_out_blend(held_out: np.ndarray, task: Task, folds: np.ndarray) -> np.ndarray:
+    """Each bag's blended output, with weights that were chosen without its fold."""
+    outputs = np.empty(task.targets.shape)
+    for own in folds == np.unique(folds)[:, None]:
+        rest = task.take(~own)
+        mean, weights = rest.mean(rest.targets), view_weights(held_out[:, ~own], rest)
+        outputs[own] = mean + np.tensordot(weights, held_out[:, own] - mean, 1)
+    return outputs
+
+
 def log_probabilities(logits: np.ndarray) -> np.ndarray:
     """One column per class, from one column per binary problem."""
     if logits.shape[1] == 1:
@@ -37,7 +47,8 @@ def log_probabilities(logits: np.ndarray) -> np.ndarray:
 def calibrate(outputs: np.ndarray, task: Task) -> tuple[float, np.ndarray]:
     """The slope and intercepts of Platt's logistic fit. A positive slope keeps the order."""
     codes = task.strata
-    counts, n_problems = np.bincount(codes), outputs.shape[1]
+    counts = np.array([task.effective_size(codes == code) for code in np.unique(codes)])
+    weights, n_problems = task.weights * task.effective_size() / len(task), outputs.shape[1]
     # Platt's softened targets keep the slope finite where the classes are separated.
     softening = 1 / (counts[codes, None] + 2)
     own = codes[:, None] == np.arange(len(counts))
@@ -46,8 +57,8 @@ def calibrate(outputs: np.ndarray, task: Task) -> tuple[float, np.ndarray]:
     def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
         slope, prior = np.exp(values[0]), values[0] - 1
         logs = log_probabilities(slope * outputs + values[1:])
-        errors = task.weights[:, None] * (np.exp(logs) - targets)[:, -n_problems:]
-        loss = prior**2 / 2 - task.weights @ np.sum(targets * logs, axis=1)
+        errors = weights[:, None] * (np.exp(logs) - targets)[:, -n_problems:]
+        loss = prior**2 / 2 - weights @ np.sum(targets * logs, axis=1)
         return loss, np.r_[prior + slope * np.sum(errors * outputs), errors.sum(axis=0)]
 
     bounds = [(-10, 10)] + [(None, None)] * n_problems

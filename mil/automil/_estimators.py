@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from mil._base import BagClassifier, BagRegressor, ExplainMixin
+from mil._copies import copy_groups
 from mil._packed import PackedBags
 from mil._parameters import check_jobs, check_number
 from mil._resources import require_memory, thread_map
@@ -36,6 +37,7 @@ def _check_sample_weight(sample_weight: Any, n_bags: int) -> np.ndarray:
 class _AutoMIL(ExplainMixin):
     """What the two estimators share."""
 
+    _version = 2
     _keeps_float32 = True
     # Rounding can change a tree's split, or which instances a witness view attends to.
     _convex = False
@@ -58,7 +60,7 @@ class _AutoMIL(ExplainMixin):
             One label per bag.
         groups : array of shape (n_bags,) or None, default=None
             What each bag belongs to, such as a patient. A bag's held-out output then comes from
-            models that have seen no label of its group.
+            models that have seen no label of its group. Copies of a bag always count as one group.
         sample_weight : array of shape (n_bags,) or None, default=None
             How much each bag counts. Only the ratios matter, and a bag of weight 0 is left out.
         """
@@ -97,6 +99,8 @@ class _AutoMIL(ExplainMixin):
         used, unused = np.flatnonzero(weights), np.flatnonzero(weights == 0)
         groups = used if self._groups is None else self._groups[used]
         groups = np.unique(groups, return_inverse=True)[1]
+        if (with_copies := copy_groups(bags.take(used).arrays, groups)).any():
+            groups = with_copies
         if not groups.any():
             raise ValueError(
                 f"{type(self).__name__} tests itself on bags that it has left out, so it needs "
@@ -118,12 +122,13 @@ class _AutoMIL(ExplainMixin):
         outputs = np.empty((len(self._blend.views), len(bags), task.targets.shape[1]))
         outputs[:, used] = self._blend.held_out
         if len(unused):
-            batches = bags.take(unused).batches(self._batch_rows())
-            outputs[:, unused] = np.hstack([self._blend.view_outputs(part) for _, part in batches])
+            outputs[:, unused] = self._blend.view_outputs(bags.take(unused))
         shown = outputs[..., 0] if outputs.shape[2] == 1 else outputs
         self.view_outputs_ = dict(zip(self._blend.views, shown, strict=True))
         self.view_weights_ = dict(zip(self._blend.views, self._blend.weights.tolist(), strict=True))
-        self._finish(self._blend.combine(outputs), task, used)
+        held_out = self._blend.combine(outputs)
+        held_out[used] = self._blend.held_out_sum
+        self._finish(held_out, task, used)
 
     def _batch_rows(self) -> int:
         return self._blend.batch_rows
@@ -138,7 +143,7 @@ class _AutoMIL(ExplainMixin):
 class AutoMILClassifier(_AutoMIL, BagClassifier):
     """The classifier to try first: nothing to set, and calibrated probabilities.
 
-    Eight views describe a bag in different ways, and each learns the label. They are weighted by
+    Nine views describe a bag in different ways, and each learns the label. They are weighted by
     how well they predict training bags that they have not seen. The same held-out outputs give
     the probabilities, and so the threshold.
 
@@ -164,18 +169,18 @@ class AutoMILClassifier(_AutoMIL, BagClassifier):
         Each view's held-out output for each training bag. Its target is 1 for the positive class
         (or the column's class), and -1 otherwise.
     held_out_proba_ : array of shape (n_bags, n_classes)
-        The probabilities that follow from those outputs. The weights were chosen on the same
-        bags, so report a score from cross-validation, and not from these.
+        The probabilities that follow from those outputs. They were calibrated on the same bags,
+        so report a score from cross-validation, and not from these.
     classes_ : array of shape (n_classes,)
 
     Notes
     -----
     Every feature is scaled, so units do not matter. Sparse bags are made dense. Time and memory
-    grow in proportion to the data: the kernels compare each bag with at most 1,000 others, and
+    grow in proportion to the data: the kernels compare each bag with at most 600 others, and
     the forests and witness views learn from at most 5,000 bags.
 
     `decision_function` is the log-odds or, with more than two classes, the input of a softmax.
-    `explain` averages the three views that score instances, each by how well it predicts bags.
+    `explain` averages the four views that score instances, each by how well it predicts bags.
     Its scores put instances in order, and are not probabilities.
 
     Examples
@@ -223,8 +228,8 @@ class AutoMILClassifier(_AutoMIL, BagClassifier):
         if lone := self._coded_classes[n_groups < 2].tolist():
             warn(
                 f"Class {', '.join(map(repr, lone))} has a single "
-                f"{'bag' if self._groups is None else 'group'}, so it cannot be both learnt and "
-                "tested inside fit, and the model may be poor. Add more of that class."
+                f"{'bag' if self._groups is None else 'group'} (copies count once), so it cannot "
+                "be both learnt and tested inside fit, and the model may be poor. Add more of it."
             )
         return Task(one_against_rest(y).T, y, weights, groups)
 
@@ -258,8 +263,8 @@ class AutoMILRegressor(_AutoMIL, BagRegressor):
     view_outputs_ : dict of str to array of shape (n_bags,)
         Each view's held-out output for each training bag. Its target is the standardised label.
     held_out_predictions_ : array of shape (n_bags,)
-        The predictions that follow from those outputs. The weights were chosen on the same bags,
-        so report a score from cross-validation, and not from these.
+        The predictions that follow from those outputs. Each view chose its penalty on the same
+        bags, so report a score from cross-validation, and not from these.
 
     Notes
     -----
@@ -288,14 +293,21 @@ class AutoMILRegressor(_AutoMIL, BagRegressor):
 
         The half-width is a quantile of the held-out errors, as in the jackknife. It is the same
         for every bag, so the coverage holds on average, for bags like the training bags.
+
+        It takes 9 independent bags to support a coverage of 0.9, and 19 for 0.95. A group or a set
+        of copies counts once, and unequal weights count as fewer bags. More is refused.
         """
         check_number("coverage", coverage, 0, 1)
         predictions = self.predict(X)
         rank = np.searchsorted(self._coverages, coverage - 1e-9)
         if rank == len(self._errors):
+            most = self._coverages[-1]
+            worth = round(most / (1 - most), 1)
+            fewer = f", whose groups, copies or weights make them worth {worth:g},"
             raise ValueError(
-                f"{len(self._errors)} training bags support a coverage of at most "
-                f"{np.floor(1000 * self._coverages[-1]) / 1000}. Ask for less, or add bags."
+                f"{len(self._errors)} training bags{fewer if worth < len(self._errors) else ''} "
+                f"support a coverage of at most {np.floor(1000 * most + 1e-6) / 1000}. Ask for "
+                "less, or add bags."
             )
         return predictions[:, None] + self._errors[rank] * np.array([-1, 1])
 
@@ -312,8 +324,9 @@ class AutoMILRegressor(_AutoMIL, BagRegressor):
         errors = self._unit * np.abs(held_out[used] - task.targets)[:, 0]
         order = np.argsort(errors)
         self._errors = errors[order]
-        # A new bag is one more among the training bags, and may have the largest error of all.
-        self._coverages = np.cumsum(task.weights[order]) / (len(task) + 1)
+        # A new group is one more among the training groups, and may have the largest errors of all.
+        size = task.effective_size()
+        self._coverages = np.cumsum(task.weights[order]) / len(task) * size / (size + 1)
 
     def _outputs(self, bags: PackedBags) -> np.ndarray:
         return self._centre + self._unit * self._blended(bags)

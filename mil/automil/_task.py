@@ -6,12 +6,15 @@ import numpy as np
 
 from mil._packed import PackedBags, Scaling
 from mil.numerics.distances import squared_norms
+from mil.numerics.scaled import scaled, scaled_statistics
 
 # Bounds on the sample, which keep time and memory in proportion to the data.
 MAX_SAMPLE_BAGS = 5000
-MAX_SAMPLE_VALUES = 2**26
+MAX_SAMPLE_VALUES = 2**24
 # The most landmarks or kernel centres, and the most values in a matrix of bags by those.
-MAX_COLUMNS, MIN_COLUMNS, MAX_MATRIX_VALUES = 1000, 200, 25_000_000
+MAX_COLUMNS, MIN_COLUMNS, MAX_MATRIX_VALUES = 600, 200, 25_000_000
+# The most multiplications that measuring all instances against the landmarks should take.
+MAX_PRODUCTS = 2**33
 
 
 def rank_within(labels: np.ndarray, keys: np.ndarray) -> np.ndarray:
@@ -47,6 +50,16 @@ class Task:
     def n_columns(self) -> int:
         """How many landmarks, and how many kernel centres, there is room for."""
         return int(np.clip(MAX_MATRIX_VALUES // len(self), MIN_COLUMNS, MAX_COLUMNS))
+
+    def effective_size(self, bags: np.ndarray | slice = slice(None)) -> float:
+        """How many independent bags of equal weight some bags are worth. A group counts once."""
+        totals = np.bincount(self.groups[bags], self.weights[bags])
+        return float(totals.sum() ** 2 / (totals @ totals))
+
+    def take(self, bags: np.ndarray) -> "Task":
+        """The task of some bags alone."""
+        codes, weights = None if self.codes is None else self.codes[bags], self.weights[bags]
+        return Task(self.targets[bags], codes, weights / weights.mean(), self.groups[bags])
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """The weighted mean of an array with one row per bag."""
@@ -90,8 +103,10 @@ def draw_sample(
 
     arrays, ranks = [], []
     for _, batch in bags.batches():
-        X = standard(batch.stacked)
-        X -= batch.mean(X)[batch.owners]
+        scaling = standard.shift, standard.factor, np.inf
+        X = scaled(batch.stacked, *scaling)
+        means = scaled_statistics(batch.stacked, batch.offsets, *scaling)[:, 0]
+        X -= np.repeat(means.astype(X.dtype), batch.sizes, axis=0)
         # Rounded, so that the last digits do not decide ties, as in a bag of two.
         far = rank_within(batch.owners, -squared_norms(X).astype(np.float32))
         drawn = rank_within(batch.owners, rng.random(len(X)))

@@ -7,6 +7,7 @@ and every left-out group costs only a few products, and nothing is fitted again.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 # Eigenvalues below this share of the largest are rounding errors.
 _RANK_TOLERANCE = 1e-9
@@ -46,12 +47,20 @@ def fit_basis(K: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> Basis:
         centred -= (centred @ shares)[:, None]
         spectrum, vectors = _positive_part(roots * centred * roots.T, size)
         return Basis(mean, roots * vectors / np.sqrt(spectrum), spectrum)
-    values, vectors = _positive_part(K[centres], size)
-    whiten = vectors / np.sqrt(values)
+    among = K[centres] + (_RANK_TOLERANCE * size or 1) * np.eye(len(centres))
+    root = linalg.cholesky(among, check_finite=False)
     centred *= roots
-    whitened = centred @ whiten
-    spectrum, vectors = _positive_part(whitened.T @ whitened, size)
-    return Basis(mean, whiten @ vectors, spectrum)
+    whitened = linalg.solve_triangular(root, centred.T, "T", overwrite_b=True, check_finite=False)
+    spectrum, vectors = _positive_part(whitened @ whitened.T, size)
+    return Basis(mean, linalg.solve_triangular(root, vectors, check_finite=False), spectrum)
+
+
+def fit_linear_basis(X: np.ndarray, weights: np.ndarray) -> Basis:
+    """The same for a linear kernel on few columns, which take the place of the kernel's."""
+    mean = weights @ X / weights.sum()
+    centred = (X - mean) * np.sqrt(weights)[:, None]
+    spectrum, vectors = _positive_part(centred.T @ centred, float(np.sum(X * X)))
+    return Basis(mean, vectors, spectrum)
 
 
 def ridge_path(

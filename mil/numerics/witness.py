@@ -1,8 +1,9 @@
 """A linear score under which the best instances of a bag predict its label."""
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
+from mil.numerics._jit import compiled
 from mil.numerics.distances import squared_norms
 
 # An instance that scores one deviation higher counts exp(SHARPNESS) times as much.
@@ -24,11 +25,22 @@ def soft_maximum(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     return top + np.log(np.add.reduceat(powers, offsets[:-1]) / np.diff(offsets)[:, None])
 
 
+@compiled
+def _weighted_means(X: np.ndarray, weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    means = np.zeros((weights.shape[1], len(offsets) - 1, X.shape[1]), X.dtype)
+    for bag in range(len(offsets) - 1):
+        totals = weights[offsets[bag] : offsets[bag + 1]].sum(axis=0)
+        for i in range(offsets[bag], offsets[bag + 1]):
+            for k in range(len(totals)):
+                share, mean = weights[i, k] / totals[k], means[k, bag]
+                for f in range(len(mean)):
+                    mean[f] += share * X[i, f]
+    return means
+
+
 def _attended(X: np.ndarray, scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Each bag's mean instance, weighted by the softmax of the scores."""
-    powers = _exponentials(SHARPNESS * scores, offsets)[0]
-    sums = sparse.csr_array((powers, np.arange(len(X)), offsets)) @ X
-    return sums / np.add.reduceat(powers, offsets[:-1])[:, None]
+    """For each column of scores, each bag's mean instance, weighted by their softmax."""
+    return _weighted_means(X, _exponentials(SHARPNESS * scores, offsets)[0], offsets)
 
 
 def _ridge(Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -43,32 +55,43 @@ def _ridge(Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return solution.astype(Z.dtype) @ Z if wide else solution
 
 
+def _deviations(scores: np.ndarray) -> np.ndarray:
+    """Of scores whose mean is 0. A deviation of 0 is given as 1."""
+    deviations = np.sqrt(squared_norms(scores.T) / len(scores))
+    return np.where(deviations > 0, deviations, 1)
+
+
 def witness_directions(
-    X: np.ndarray, offsets: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    X: np.ndarray,
+    offsets: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    columns: np.ndarray,
 ) -> np.ndarray:
     """Directions of shape (n_features, n_folds, n_problems), whose scores have a deviation of 1.
 
-    `X` holds centred instances, and `weights` one row of bag weights per fold. Each step pools
-    every bag with attention on its high scores, fits a ridge regression to the pooled bags, and
-    adds that direction to the last. The first step attends to the most unusual instances.
+    `X` holds centred instances. For each fold, `weights` has a row of bag weights, and `columns`
+    a mask of the features that it may use. Each step pools every bag with attention on its high
+    scores, fits a ridge regression to the pooled bags, and adds that direction to the last. The
+    first step attends to the most unusual instances.
     """
-    norms = squared_norms(X)
-    start = norms / (norms.std() or 1)
+    norms = squared_norms(X)[:, None]
+    unusual = [_attended(X, norms / (norms.std() or 1), offsets)[0]] * len(weights)
     directions = np.zeros((X.shape[1], len(weights), targets.shape[1]), X.dtype)
-    unusual = _attended(X, start, offsets)
-    for fold, problem in np.ndindex(directions.shape[1:]):
-        used = weights[fold] > 0
-        direction, scores, pooled = directions[:, fold, problem], np.zeros_like(start), unusual
+    for problem, target in enumerate(targets.T):
+        direction, scores = directions[..., problem], np.zeros((len(X), len(weights)), X.dtype)
         for step in range(N_STEPS):
-            if step:
-                pooled = _attended(X, scores, offsets)
-            fitted = _ridge(pooled[used], targets[used, problem], weights[fold, used])
-            fitted = (fitted / (np.abs(fitted).max() or 1)).astype(X.dtype)
+            fitted = np.zeros_like(direction)
+            for fold, pooled in enumerate(_attended(X, scores, offsets) if step else unusual):
+                used, usable = weights[fold] > 0, columns[fold]
+                if usable.any():
+                    line = _ridge(pooled[used][:, usable], target[used], weights[fold, used])
+                    fitted[usable, fold] = line / (np.abs(line).max() or 1)
             change = X @ fitted
-            size = change.std() or 1
+            size = _deviations(change)
             direction += fitted / size
             scores += change / size
-            size = scores.std() or 1
+            size = _deviations(scores)
             direction /= size
             scores /= size
     return directions
