@@ -12,7 +12,9 @@ from mil._checks import check_feature_names, check_shapes, list_bags
 def stack(X: Any, fitted_names: np.ndarray | None = None) -> tuple[Any, np.ndarray]:
     """All instances, as a DataFrame if their features have names, and each bag's size."""
     given = list_bags(X)
-    bags = [b if isinstance(b, pd.DataFrame) or sparse.issparse(b) else np.asarray(b) for b in given]
+    bags = [
+        b if isinstance(b, pd.DataFrame) or sparse.issparse(b) else np.asarray(b) for b in given
+    ]
     check_shapes(bags)
     names = check_feature_names(given, fitted_names)
     sizes = np.array([bag.shape[0] for bag in bags])

@@ -1,9 +1,10 @@
 """MInD: a bag is described by its dissimilarity to every training bag."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 from mil._base import BagClassifier
 from mil._packed import PackedBags
@@ -31,6 +32,19 @@ def _linear_svms(
     ]
 
 
+def _shifts(outputs: np.ndarray, signs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each problem, what moves to 0 the held-out output at which the weighted odds are even."""
+    shifts = np.zeros(len(signs))
+    for p, (column, sign) in enumerate(zip(outputs.T, signs, strict=True)):
+        if np.ptp(sign[weights > 0]) and (spread := column.std()):
+            line = LogisticRegression().fit(
+                column[:, None] / spread, sign, weights / weights.mean()
+            )
+            # Outputs that hardly tell the classes apart leave the decision to the weights.
+            shifts[p] = spread * line.intercept_[0] / max(line.coef_[0, 0], 0.1)
+    return shifts
+
+
 class MInD(BagClassifier):
     """Multiple-instance learning with bag dissimilarities (Cheplygina, Tax and Loog, 2015).
 
@@ -45,7 +59,10 @@ class MInD(BagClassifier):
         sequence is searched as in MILPIS.
     instance_scaling : {"standard", "range", None}, default="standard"
         How to scale the features first.
-    class_weight, pos_label : see :class:`~mil.MILPIS`
+    class_weight : "balanced", dict or None, default=None
+        How much each class counts. The SVM fits its training bags almost exactly, whatever their
+        weights, so these also set the threshold, on the held-out outputs of the inner folds.
+    pos_label : see :class:`~mil.MILPIS`
     random_state : int, RandomState or None, default=None
         Seeds the inner folds.
 
@@ -67,6 +84,9 @@ class MInD(BagClassifier):
     >>> MInD(random_state=0).fit(bags[:30], y[:30]).score(bags[30:], y[30:])
     1.0
     """
+
+    # Only a model with class weights has had its results changed.
+    _versions_with: ClassVar = {"class_weight": 2}
 
     def __init__(
         self,
@@ -93,18 +113,22 @@ class MInD(BagClassifier):
             Z = np.vstack([self._dissimilarities(batch) for _, batch in batches])
         signs, weights = one_against_rest(y), self._class_weights[y]
 
+        def held_out(train: np.ndarray, held: np.ndarray, Cs: np.ndarray) -> np.ndarray:
+            svms = _linear_svms(Z[np.ix_(train, train)], signs[:, train], weights[train], Cs)
+            return np.stack([svm.outputs(Z[np.ix_(held, train)]) for svm in svms], axis=1)
+
         def score(splits: list[Split]) -> np.ndarray:
-            scores = np.zeros(len(Cs))
-            for train, held in splits:
-                svms = _linear_svms(Z[np.ix_(train, train)], signs[:, train], weights[train], Cs)
-                rows = Z[np.ix_(held, train)]
-                decisions = np.stack([svm.outputs(rows) for svm in svms], axis=1)
-                scores += weight_correct(decisions, y[held], weights[held])
-            return scores
+            parts = [weight_correct(held_out(t, h, Cs), y[h], weights[h]) for t, h in splits]
+            return np.sum(parts, axis=0)
 
         C = self._tune({"C": Cs}, y, score)["C"]
         with self._phase("classify"):
             (self._head,) = _linear_svms(Z, signs, weights, np.array([C]))
+            if np.ptp(self._class_weights):
+                splits = self._inner_splits(y)
+                outputs = np.vstack([held_out(t, h, np.array([C]))[:, 0] for t, h in splits])
+                held = np.concatenate([h for _, h in splits])
+                self._head.intercept += _shifts(outputs, signs[:, held], weights[held])
 
     def _treats_classes_alike(self) -> bool:
         return True

@@ -20,6 +20,15 @@ def version(kind: type) -> int | None:
     return getattr(kind, "_version", None)
 
 
+def version_of(model: Any) -> int | None:
+    """The same, for a model whose version may have been raised only where a parameter is set."""
+    raised = getattr(model, "_versions_with", {})
+    return max(
+        (number for name, number in raised.items() if getattr(model, name) is not None),
+        default=version(type(model)),
+    )
+
+
 def methods_inside(kind: type) -> tuple[type, ...]:
     """The methods that a class fits without taking them as parameters."""
     return getattr(kind, "_uses", ())

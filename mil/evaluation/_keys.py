@@ -117,7 +117,7 @@ def describe(estimator: Any) -> dict[str, Any]:
     kind = type(estimator)
     description: dict[str, Any] = {
         "estimator": kind.__name__,
-        "version": _adapter.version(kind),
+        "version": _adapter.version_of(estimator),
         "parameters": {name: _value(value) for name, value in _parameters(estimator).items()},
     }
     if _package(kind) == "sklearn":

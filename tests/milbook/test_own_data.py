@@ -135,7 +135,7 @@ def test_the_whole_report_through_papermill(files):
         assert "&lt;b&gt;" in html
         assert "<b>" not in html
         assert "$" not in html.replace("<span>$</span>", "")  # or MathJax would pair them up
-    assert re.findall(r'(?:src|href)="(\w+:)', page) == ["data:"] * 3
+    assert re.findall(r'(?:src|href)="(\w+:)', page) == ["data:"] * 4
 
 
 def test_a_second_run_resumes_and_other_labels_do_not(files, capsys):
@@ -386,13 +386,54 @@ def test_the_verdict_where_each_fold_is_one_patient_of_one_class():
         for strategy in ("uniform", "prior")
     )
     result = compare({"Coin": coin, "Majority": majority}, {"data": (BAGS, y, patients)}, folds=4)
-    assert result.paired("Coin", "balanced_accuracy").low.item() > 0
+    assert result.paired("Coin", "balanced_accuracy").lead.item() > 30
     verdict = report.verdict(result, "Coin", "Majority", "balanced_accuracy")
     assert "Do not rely" in verdict._repr_html_()
-    with pytest.raises(ValueError, match="No test fold holds both classes"):
-        report.verdict(result, "Coin", "Majority", "auc")
+    assert "No test fold holds both" in report.verdict(result, "Coin", "Majority", "auc").caption
 
 
 def test_new_bags_stay_apart_when_their_ids_are_also_kept(files):
     rows()[["slide", "area", "hue", "depth"]].to_csv("new.csv", index=False)
     assert study(keep="slide", predict="new.csv").new.bag_ids.tolist() == IDS
+
+
+def test_a_raw_table_needs_no_cleaning(files, capsys):
+    table = rows(Y).assign(site=lambda t: np.where(t.index % 2, "left", "right"))
+    table.loc[table.index % 4 == 1, "hue"] = np.nan
+    table.to_csv("slides.csv", index=False)
+    table.assign(site="7").drop(columns="diagnosis").to_csv("new.csv", index=False)
+    made = run(methods="MILD,Pooled boosting,AutoMIL", predict="new.csv", save_model="model.pkl")
+    assert "used as categories: site" in capsys.readouterr().err
+    assert made.verdict.caption.startswith("Use")
+    assert made.shuffled[0].index[0] == "area"
+    saved = pickle.loads((files / "model.pkl").read_bytes())
+    assert np.mean(saved.predict(made.new.bags) == Y) > 0.9
+
+
+def test_a_labelled_second_file_is_scored_without_its_copies(files, capsys):
+    table, early = rows(Y), set(IDS[:24])
+    table[table.slide.isin(early)].to_csv("slides.csv", index=False)
+    table[~table.slide.isin(IDS[:22])].to_csv("new.csv", index=False)
+    made = run(predict="new.csv")
+    assert "2 of the 18 new bags are copies" in capsys.readouterr().err
+    assert "on 16 bags" in made.external.caption
+    assert made.external["AUC, %"].item() == 100 > made.external["AUC, % low"].item()
+    table[~table.slide.isin(early)].assign(diagnosis="tbd").to_csv("new.csv", index=False)
+    assert run(predict="new.csv", overwrite=True).external is None
+    assert "predicted but not scored" in capsys.readouterr().err
+
+
+def test_a_leak_is_named_beside_the_decision(files):
+    rows(Y).eval("stage = 3 - 2 * diagnosis").to_csv("slides.csv", index=False)
+    caption = run(methods="Pooled linear").verdict.caption
+    assert caption.startswith("Do not rely on these scores")
+    assert "label in a feature" in caption
+
+
+def test_a_threshold_moves_only_if_that_helps():
+    truth = np.arange(60) % 5 == 0
+    held = pd.DataFrame({"truth": truth, "fold": np.arange(60) % 3, "repeat": 0})
+    held["score"] = np.where(truth, 0.4, 0.2)
+    moved = outcomes.chosen_threshold(None, held.assign(predicted=False), True)
+    assert moved == pytest.approx(0.3)
+    assert outcomes.chosen_threshold(None, held.assign(predicted=truth), True) is None

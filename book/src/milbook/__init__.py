@@ -1,10 +1,10 @@
 """What only the book needs. Its notebooks import the names below, and no others."""
 
-from milbook.attention import AttentionPooling
+from milbook.attention import AttentionPooling, DeepAttention
 from milbook.experiment import Experiment
 from milbook.page import Page
 
 __all__ = [
-    "AttentionPooling", "Experiment", "Page",
+    "AttentionPooling", "DeepAttention", "Experiment", "Page",
     "catalogue", "claims", "measure", "own_data", "published", "readings", "variants", "views",
 ]  # fmt: skip

@@ -5,6 +5,7 @@ PyTorch is imported only to fit or predict, so stored results show without it.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -148,3 +149,64 @@ class AttentionPooling(ExplainMixin, BagClassifier):
     def _evidence(self, bags: PackedBags, problems: np.ndarray) -> np.ndarray:
         with _torch() as torch, torch.no_grad():
             return _forward(self._network, bags)[1].numpy()
+
+
+class DeepAttention(AttentionPooling):
+    """The same pooling, on the network and with the training of Wang et al.'s MI-Net.
+
+    Ilse et al. build on that network: three layers of 256, 128 and 64 nodes, with dropout. SGD
+    with a momentum of 0.9 takes one bag at a time. Nothing is tuned, and the last epoch counts.
+
+    Parameters
+    ----------
+    learning_rate, weight_decay : float
+    n_epochs : int, default=50
+    random_state : int, RandomState or None, default=None
+    """
+
+    def __init__(
+        self,
+        *,
+        learning_rate: float = 0.0005,
+        weight_decay: float = 0.005,
+        n_epochs: int = 50,
+        random_state: Any = None,
+    ) -> None:
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.n_epochs = n_epochs
+        self.random_state = random_state
+
+    def _fit(self, bags: PackedBags, y: np.ndarray) -> None:
+        check_count("n_epochs", self.n_epochs)
+        bags, signs = self._scale_instances(bags, "standard"), one_against_rest(y).T
+        with _torch(self._seed) as torch, self._phase("classify"):
+            nn = torch.nn
+            layers = [
+                layer
+                for shape in pairwise((bags.n_features, 256, 128, 64))
+                for layer in (nn.Linear(*shape), nn.ReLU(), nn.Dropout(0.5))
+            ]
+            network = nn.ModuleDict(
+                {
+                    "encoder": nn.Sequential(*layers),
+                    "gates": nn.Linear(64, 2 * 64),
+                    "score": nn.Linear(64, 1, bias=False),
+                    "head": nn.Linear(64, signs.shape[1]),
+                }
+            )
+            optimiser = torch.optim.SGD(
+                network.parameters(),
+                self.learning_rate,
+                momentum=0.9,
+                weight_decay=self.weight_decay,
+                fused=True,
+            )
+            rng, targets = self._rng(), torch.tensor(signs, dtype=torch.float32)
+            singles = [bags.take([i]) for i in range(len(bags))]
+            for i in np.concatenate([rng.permutation(len(bags)) for _ in range(self.n_epochs)]):
+                optimiser.zero_grad()
+                logits = _forward(network, singles[i])[0]
+                nn.functional.softplus(-targets[i] * logits).mean().backward()
+                optimiser.step()
+            self._network = network.eval()

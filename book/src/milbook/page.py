@@ -30,6 +30,11 @@ def _share_of(selection: dict[str, Any], declared: list[Evaluation]) -> dict[str
     return {name: (sorted(own) or None) if selection[name] else None for name, own in share.items()}
 
 
+def _task(dataset: str) -> str:
+    """The `datasets` parameter names a set once, for its usual and its sound splits."""
+    return dataset.removesuffix("-sound")
+
+
 class Page:
     """A notebook's parameters, checked. `namespace` is searched only for misspelt ones.
 
@@ -104,7 +109,7 @@ class Page:
         if isinstance(given, Mapping):
             kept = (row for row in given if catalogue.method_of(row) not in self._other_methods)
             return {row: given[row] for row in kept}
-        return {name: name for name in given if name not in self._other_sets}
+        return {name: name for name in given if _task(name) not in self._other_sets}
 
     def results(
         self,
@@ -119,7 +124,7 @@ class Page:
         if evaluations := [
             e
             for e in catalogue.select(borrowed, **protocol)
-            if e.method not in self._other_methods and e.dataset not in self._other_sets
+            if e.method not in self._other_methods and _task(e.dataset) not in self._other_sets
         ]:
             run = Run(settings["recompute"], settings["n_jobs"], settings["scheduler"])
             parts.append((evaluations, run.get(evaluations)))

@@ -36,6 +36,9 @@ MEASUREMENTS = {
     "automil-regression": "automil.regression",
     "automil-birds": "automil.birds",
     "automil-views": "automil.views",
+    "coverage": "coverage.of_compare",
+    "peeking": "peeking.ladder",
+    "peeking-sizes": "peeking.by_test_size",
 }
 
 

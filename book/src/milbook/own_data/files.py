@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mil._named import with_names
 from mil._warn import warn
 from mil.datasets import Dataset
 from mil.datasets._readers import layouts
-from mil.datasets._readers.options import BAG_NAMES, Options, fold
+from mil.datasets._readers.options import BAG_NAMES, LABEL_NAMES, Options, fold
 
 ROLES = ("bag", "label", "group", "file")
 _HOW = ("key", "header", "decimal", "encoding")
@@ -59,6 +60,51 @@ def by_name(given: Any, names: list[str] | None) -> Any:
     return given
 
 
+def text_features(data: Dataset) -> tuple[str, ...]:
+    """The names of the features that are not numbers."""
+    types = getattr(data.bags[0], "dtypes", {})
+    return tuple(str(name) for name, kind in types.items() if kind.kind not in "fiub")
+
+
+def _like(training: Dataset, reading: dict[str, Any]) -> dict[str, Any]:
+    """The options with which a second file gives the training bags' features."""
+    return {name: reading.get(name) for name in _HOW} | {
+        "features": training.feature_names,
+        "n_features": training.bags[0].shape[1],
+        "as_frame": reading.get("as_frame", False),
+        "text_features": text_features(training),
+    }
+
+
+def with_labels(
+    new: Dataset, path: Path, training: Dataset, reading: dict[str, Any], names: list[str] | None
+) -> Dataset:
+    """New bags with the labels and groups of their file, where it has them."""
+    if path.is_dir():
+        return new
+    reading = reading | {"table": None}
+    roles = {role: by_name(reading.get(role), names) for role in ROLES}
+    header = list(map(fold, column_names(path, reading, [*training.feature_names or ()]) or ()))
+    roles |= {r: None for r, c in roles.items() if isinstance(c, str) and fold(c) not in header}
+    is_announced = roles["label"] is not None or bool({*header} & {*LABEL_NAMES})
+    if reading.get("label") is not None and roles["label"] is None:
+        return new
+    if not training.feature_names:
+        roles["ignore"] = (*reading.get("ignore", ()), *reading.get("keep", ()))
+    take_max = reading.get("mixed_labels") == "max"
+    try:
+        found = layouts.read(
+            path, None, Options(**roles, take_max=take_max, **_like(training, reading))
+        )
+    except ValueError as error:
+        if is_announced:
+            warn(f"{path.name} is predicted but not scored, as its labels cannot be read: {error}")
+        return new
+    if found.y is None or not np.array_equal(found.bag_ids, new.bag_ids):
+        return new
+    return replace(new, y=found.y, groups=found.groups)
+
+
 def read_matching(
     path: Path,
     training: Dataset,
@@ -71,8 +117,7 @@ def read_matching(
     `names` are the columns of the training table. With `file_per_bag`, that is the table of labels.
     """
     n_features = training.bags[0].shape[1]
-    how: dict[str, Any] = {name: reading.get(name) for name in _HOW}
-    how |= {"labelled": False, "features": training.feature_names, "n_features": n_features}
+    how = _like(training, reading) | {"labelled": False}
     bag, file = (by_name(reading.get(role), names) for role in ("bag", "file"))
     keep = tuple(by_name(column, names) for column in reading.get("keep", ()))
     if file_per_bag:

@@ -1,6 +1,6 @@
 """Which methods the report runs, and how long they should take."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,13 @@ from sklearn.base import is_regressor
 
 from mil._wrapping import seeded_copy
 from mil.datasets import Dataset
+from mil.evaluation._adapter import last_step
 from mil.evaluation._methods import CLASSIFIERS, REGRESSORS, estimator
+from mil.evaluation._rivals import cleaning, fair
 from milbook.own_data.request import Request
 from milbook.parameters import choose
+
+__all__ = ["cleaning", "fair", "named_model", "select"]
 
 # A method is left out if all its folds would take longer than this, and longer than AutoMIL's.
 _PATIENCE_SECONDS = 60.0
@@ -37,8 +41,9 @@ def seconds_per_fit(name: str, data: Dataset, regression: bool) -> float:
     # Beyond 10,000 instances, ELM-MIL computes its hidden layer again for every pass.
     per_activation = 7e-5 if n_instances <= 10_000 else 1e-6 * (n_features + 100)
     seconds = {
-        "AutoMIL": 0.2 + 4e-3 * n_bags + 1.5e-7 * n_instances * (n_features + 100),
+        "AutoMIL": 0.2 + 2e-3 * n_bags + 1e-7 * n_instances * (n_features + 100),
         "Pooled forest": 0.3 + pooling + n_bags * (4e-4 + 2e-5 * features_per_split),
+        "Pooled boosting": 0.1 + pooling + n_features * (0.02 + 2e-5 * n_bags),
         "Pooled linear": 0.05 + pooling + 2e-6 * n_bags * n_features,
         "MILPIS": per_distance * (sizes @ sizes + 2 * n_bags * n_instances) + 2e-7 * n_bags**2,
         "MILES": 0.1 + per_distance * n_instances**2 + 6e-7 * n_bags * n_instances,
@@ -49,11 +54,16 @@ def seconds_per_fit(name: str, data: Dataset, regression: bool) -> float:
 
 
 def select(
-    candidates: Mapping[str, Any], data: Dataset, request: Request, pos_label: Any
+    candidates: Mapping[str, Any],
+    data: Dataset,
+    request: Request,
+    pos_label: Any,
+    prepare: Callable[[Any], Any] = lambda model: model,
 ) -> tuple[dict[str, Any], dict[str, float]]:
     """The models that `methods` names, or else those that suit the data's size.
 
-    Also returns the estimated seconds of each model that was considered, over all its folds.
+    A named model that is no candidate goes through `prepare`. Also returns the estimated
+    seconds of each model that was considered, over all its folds.
     """
     given = request.parameters
     regression = is_regressor(next(iter(candidates.values())))
@@ -69,11 +79,13 @@ def select(
     models = {
         name: candidates[name]
         if name in candidates
-        else named_model(name, regression, pos_label, given["seed"], class_weight="balanced")
+        else prepare(
+            named_model(name, regression, pos_label, given["seed"], class_weight="balanced")
+        )
         for name in names
     }
     if "instance_scores" in request.outputs and not any(
-        hasattr(model, "explain") for model in models.values()
+        hasattr(last_step(model), "explain") for model in models.values()
     ):
         raise ValueError("instance_scores needs a method that scores instances, such as AutoMIL.")
     return models, seconds

@@ -7,14 +7,25 @@ import numpy as np
 import pandas as pd
 from scipy.stats import beta
 from sklearn.base import is_classifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import balanced_accuracy_score, roc_curve
 from sklearn.model_selection import FixedThresholdClassifier
 
+from mil._warn import warn
 from mil.datasets import Dataset
+from mil.evaluation._adapter import last_step
+
+# A method keeps its own threshold unless another gains this much balanced accuracy.
+_WORTH_MOVING = 0.02
 
 
 def _unweighted(probabilities: np.ndarray, model: Any, y: Any) -> np.ndarray:
     """Undo `class_weight="balanced"`, whose probabilities treat the classes as equally common."""
-    if getattr(model, "class_weight", None) != "balanced":
+    model = last_step(model.estimator if isinstance(model, FrozenEstimator) else model)
+    # The leaves of a full-grown forest hold one class each, so weights do not move its odds.
+    is_forest = isinstance(model, ExtraTreesClassifier | RandomForestClassifier)
+    if is_forest or getattr(model, "class_weight", None) != "balanced":
         return probabilities
     odds = probabilities * np.unique(y, return_counts=True)[1]
     return odds / odds.sum(axis=1, keepdims=True)
@@ -42,22 +53,27 @@ def held_out(
     return table
 
 
-def threshold_for(sensitivity: float, rows: pd.DataFrame, positive: Any) -> float:
+def threshold_for(sensitivity: float | None, rows: pd.DataFrame, positive: Any) -> float:
     """A threshold on `score` that should find this share of new positive bags.
 
     A new positive bag scores below the k-th lowest of n others with probability k / (n + 1).
     From that score, the threshold moves halfway down to the next negative bag, at no cost.
+    Without a `sensitivity`, it is the threshold of the highest balanced accuracy.
     """
     is_positive = (rows.truth == positive).to_numpy()
     scores, others = np.sort(rows.score[is_positive]), rows.score.to_numpy()[~is_positive]
-    n_repeats = rows["repeat"].nunique()
-    k = int((1 - sensitivity) * (len(scores) / n_repeats + 1) + 1e-9) * n_repeats
-    lowest = scores[np.clip(k - 1, 0, len(scores) - 1)]
+    if sensitivity is None:
+        false, true, cuts = roc_curve(is_positive, rows.score)
+        lowest = cuts[1 + np.argmax((true - false)[1:])]
+    else:
+        n_repeats = rows["repeat"].nunique()
+        k = int((1 - sensitivity) * (len(scores) / n_repeats + 1) + 1e-9) * n_repeats
+        lowest = scores[np.clip(k - 1, 0, len(scores) - 1)]
     below = others[others < lowest]
     return float((lowest + below.max()) / 2 if len(below) else lowest - 1e-9)
 
 
-def found_at(sensitivity: float, rows: pd.DataFrame, positive: Any) -> pd.Series:
+def found_at(sensitivity: float | None, rows: pd.DataFrame, positive: Any) -> pd.Series:
     """Whether each bag is called positive, by a threshold that was set on the other folds."""
     called = pd.Series(False, rows.index)
     for _, run in rows.groupby("repeat"):
@@ -65,6 +81,18 @@ def found_at(sensitivity: float, rows: pd.DataFrame, positive: Any) -> pd.Series
             threshold = threshold_for(sensitivity, run[run.fold != fold], positive)
             called[held.index] = held.score >= threshold
     return called
+
+
+def chosen_threshold(sensitivity: float | None, rows: pd.DataFrame, positive: Any) -> float | None:
+    """The threshold for one method's held-out rows; None if its own serves as well."""
+    if "score" not in rows:
+        return None
+    if sensitivity is None:
+        truth = rows.truth == positive
+        own = balanced_accuracy_score(truth, rows.predicted == positive)
+        if balanced_accuracy_score(truth, found_at(None, rows, positive)) < own + _WORTH_MOVING:
+            return None
+    return threshold_for(sensitivity, rows, positive)
 
 
 def share_with_interval(correct: pd.Series, rows: pd.DataFrame) -> tuple[float, float, float]:
@@ -103,7 +131,10 @@ def prediction_table(
     if is_classifier(model):
         table = table.assign(**_confidence(model, data.bags, y, positive, table.prediction))
     elif hasattr(model, "predict_interval"):
-        table[["low", "high"]] = model.predict_interval(data.bags, coverage=0.9)
+        try:
+            table[["low", "high"]] = model.predict_interval(data.bags, coverage=0.9)
+        except ValueError as refusal:
+            warn(f"The predictions have no 90% interval. {refusal}")
     if scores is None:
         return table.assign(top_instance="")
     table["top_instance"] = tops = [values.argmax() for values in scores]

@@ -15,9 +15,13 @@ from mil._checks import positive_is_unclear
 from mil._parameters import check_choice, check_count, check_number
 from mil._paths import cache_folder
 from mil._warn import warn
-from mil.datasets import Dataset
+from mil.datasets import Dataset, load, read_bags
+from mil.datasets._readers.options import fold
 from mil.datasets._readers.workbook import has_sheet
 from milbook.own_data import files
+from milbook.parameters import checked
+
+__all__ = ["Request", "checked"]
 
 _AS_GIVEN = ("table", "mixed_labels", "header", "decimal", "encoding", "unlisted")
 _INPUTS = ("path", "table", "predict")
@@ -100,6 +104,24 @@ class Request:
         keep = list(dict.fromkeys(several["keep"] + several["coordinates"]))
         return reading | {"ignore": several["ignore"]} | ({"keep": keep} if keep else {})
 
+    def read(self) -> Dataset:
+        """The labelled bags. Only a table that needs it is read as frames, with gaps and text."""
+        if "path" not in self.inputs:
+            return load("musk1")
+        try:
+            return read_bags(self.inputs["path"], **self.reading)
+        except ValueError as refusal:
+            if "as_frame=True" not in str(refusal):
+                raise
+        self.reading["as_frame"] = True
+        data = read_bags(self.inputs["path"], **self.reading)
+        if text := files.text_features(data):
+            warn(
+                f"These columns hold text, and are used as categories: {', '.join(text)}. Pass "
+                "any that is not a measurement as ignore, keep or group."
+            )
+        return data
+
     def is_regression(self, data: Dataset) -> bool:
         """Whether the labels are amounts, and not classes."""
         if data.y is None:
@@ -138,19 +160,21 @@ class Request:
         if not labels:
             raise ValueError("pos_label names a class, but the labels are amounts. Check task.")
         found = [label for label in labels if label == given or str(label) == str(given)]
+        found = found or [label for label in labels if fold(str(label)) == fold(str(given))]
         if not found:
             raise ValueError(f"pos_label must be one of the classes, {labels}; got {given!r}.")
         return found[0]
 
     def new_bags(self, data: Dataset) -> Dataset | None:
-        """The file to predict, if there is one, with the features of `data`."""
+        """The file to predict, if there is one, with the features of `data` and any labels."""
         if "predict" not in self.inputs:
             return None
         path, reading, key = self.inputs["predict"], self.reading, self.reading.get("key")
         names_sheet = any(has_sheet(self.inputs.get(name), key) for name in ("path", "table"))
         if names_sheet and not has_sheet(path, key):
             reading = reading | {"key": None}
-        return files.read_matching(path, data, reading, self._names, self._file_per_bag)
+        new = files.read_matching(path, data, reading, self._names, self._file_per_bag)
+        return files.with_labels(new, path, data, reading, self._names)
 
     def save(self, **results: Any) -> None:
         """Write each result that was given a file: the model, the page, or else a table."""

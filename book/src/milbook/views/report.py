@@ -15,6 +15,7 @@ from sklearn.calibration import calibration_curve
 from mil.datasets import Dataset
 from mil.evaluation import Comparison
 from mil.evaluation._runner import duration
+from mil.evaluation._statistics import LEVEL
 from milbook.own_data import outcomes
 from milbook.views.style import (
     GREY,
@@ -30,6 +31,11 @@ from milbook.views.table import MISSING, Table, noted, number
 
 SHOWN = 8
 _METRICS = {"accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy", "auc": "AUC"}
+# Findings that can raise a score, and that the folds cannot guard against.
+_INFLATING = {
+    "near copies", "shared instances", "single instances", "numbering", "label in a feature",
+    "neighbours",
+}  # fmt: skip
 _COLOURS = (INK, "#009E73", "#CC79A7", POSITIVE, "#0072B2", "#56B4E9", "#E69F00")
 _DASHES = ("-", "--", "-.", ":")
 _PAGE_STYLE = """
@@ -196,35 +202,87 @@ def curves(held_out: pd.DataFrame, methods: Sequence[str], positive: Any) -> Fig
     return figure
 
 
-def verdict(result: Comparison, best: str, baseline: str, metric: str) -> Table:
-    """The best method's lead over each other, and whether to use it."""
+def findings(found: pd.DataFrame) -> Table:
+    """What the audit found, with what to do about it."""
+    if found.empty:
+        return Table("The audit found nothing that would make a score mislead.", {})
+    advice = found.groupby("check", sort=False).advice.agg(" ".join)
+    body = {check: {"What it found, and what to do": text} for check, text in advice.items()}
+    caption = "The audit's findings. Read them before any score."
+    return Table(caption, body, "Check", text=["What it found, and what to do"])
+
+
+def _beats_chance(result: Comparison, best: str, baseline: str, metric: str) -> bool:
+    row = result.recommend(baseline).droplevel("dataset").loc[best]
+    clear = bool(row.p < LEVEL and row.low > 0)
+    if metric == "balanced_accuracy":  # as earlier copies of the notebook rank the methods
+        chance = 100 / result.predictions.truth.nunique()
+        return clear and result.summary(metric).droplevel("dataset").low[best] > chance
+    return clear
+
+
+def verdict(
+    result: Comparison, best: str, baseline: str, metric: str, found: pd.DataFrame | None = None
+) -> Table:
+    """The best method's lead over each other, and whether to use it, given what was `found`."""
     leads = result.paired(best, metric).droplevel("dataset")
-    if leads.lead.isna().all():
-        raise ValueError(
-            "No test fold holds both classes, so the methods have no AUC to be ranked by. "
-            "Lower folds, or leave out sensitivity."
-        )
     spec, unit = (".3g", "squared error") if metric == "mse" else (".1f", "points")
     body = {
         rival: {
             f"Lead, {unit}": _interval(lead.lead, lead.low, lead.high, spec),
-            "Clear": "yes" if lead.low > 0 else "no",
+            "Clear": "yes" if lead.lead > 0 and lead.holm < LEVEL else "no",
         }
         for rival, lead in leads.iterrows()
     }
     by = "mean squared error" if metric == "mse" else _METRICS[metric].replace("Bal", "bal")
-    is_clear = leads.low[baseline] > 0
-    if metric == "balanced_accuracy":  # with few groups, the baseline itself falls below chance
-        chance = 100 / result.predictions.truth.nunique()
-        is_clear &= result.summary(metric).droplevel("dataset").low[best] > chance
-    if is_clear:
-        advice = f"Use {best}. It is the best by {by}, and clearly beats the baseline."
-    else:
+    checks = list(dict.fromkeys((result.findings if found is None else found).check))
+    if leads.lead.isna().all():
         advice = (
-            f"Do not rely on any of these models yet. {best} is the best by {by}, but it does "
-            "not clearly beat the baseline."
+            "Do not rely on any of these models yet. No test fold holds both classes, so they have "
+            "no AUC to be ranked by. Lower folds."
         )
-    return Table(advice, body, "Over", text=["Clear"])
+    elif not _beats_chance(result, best, baseline, metric):
+        advice = (
+            f"Do not rely on any of these models yet. {best} is the best by {by}, but luck could "
+            "explain its lead over the baseline."
+        )
+    elif _INFLATING.intersection(checks):
+        advice = (
+            f"Do not rely on these scores yet. {best} is the best by {by}, and clearly beats the "
+            "baseline, but a flaw in the data could explain that."
+        )
+    else:
+        advice = f"Use {best}. It is the best by {by}, and clearly beats the baseline."
+    if checks:
+        advice += f" See the audit's findings: {', '.join(checks)}."
+    return Table(advice, body, f"{best} against", text=["Clear"])
+
+
+def external(scored: tuple[pd.DataFrame, int] | None) -> Table | None:
+    """The scores of a second file with labels."""
+    if scored is None:
+        return None
+    table, n_bags = scored
+    if "mse" in table.index:
+        roots = table.loc["mse"] ** 0.5
+        cells = {"Root mean squared error": _interval(*roots, _digits_for([roots["mean"]]))}
+    else:
+        cells = {f"{name}, %": _interval(*table.loc[metric]) for metric, name in _METRICS.items()}
+    caption = f"The fitted model on {n_bags:,} bags of the second file, with 95% intervals."
+    return Table(caption, {"Second file": cells})
+
+
+@picture
+def importance(table: pd.DataFrame, n_bags: int, method: str, regression: bool) -> Figure:
+    """The features that a model relies on most, with the deviation between shuffles."""
+    top = table.head(12)
+    figure, (ax,) = panels(1, 1, 1.2 + 0.24 * len(top))
+    ax.barh(range(len(top)), top.importance, xerr=top["std"], color=GREY, ecolor=INK)
+    ax.set_yticks(range(len(top)), map(_short, top.index))
+    ax.invert_yaxis()
+    loss = "Rise in squared error" if regression else "Fall in AUC, points"
+    ax.set(xlabel=loss, ylabel="Shuffled feature", title=f"{method}, {n_bags:,} held-out bags")
+    return figure
 
 
 def rates(
@@ -235,13 +293,13 @@ def rates(
         return None
     correct = {"Its own threshold": rows.predicted == rows.truth}
     caption = "The per cent of each class that is correctly classified, with 95% intervals."
-    if sensitivity is not None:
+    if threshold is not None:
         called = outcomes.found_at(sensitivity, rows, positive)
-        correct[f"Set for {100 * sensitivity:g}%"] = called == (rows.truth == positive)
+        aim = "balance" if sensitivity is None else f"{100 * sensitivity:g}%"
+        correct[f"Set for {aim}"] = called == (rows.truth == positive)
         caption += f" The model now predicts {positive} from a score of {threshold:.4g}."
-        if (n_positive := rows.bag[rows.truth == positive].nunique()) / (
-            n_positive + 1
-        ) < sensitivity:
+        n_positive = rows.bag[rows.truth == positive].nunique()
+        if n_positive / (n_positive + 1) < (sensitivity or 0):
             caption += f" With {n_positive} positive bags, no threshold can promise that much."
     body = {}
     for label, members in rows.groupby("truth"):
@@ -268,9 +326,16 @@ def predictions(table: pd.DataFrame, target: Path | None) -> Table:
 
 @picture
 def evidence(
-    data: Dataset, values: list[np.ndarray], coordinates: Sequence[str], method: str
+    data: Dataset,
+    values: list[np.ndarray],
+    coordinates: Sequence[str],
+    method: str,
+    by_file: bool = True,
 ) -> Figure:
-    """The instances of the bags with the most and least evidence; a map if they have positions."""
+    """The instances of the bags with the most and least evidence; a map if they have positions.
+
+    With `by_file`, a column "file" says which of a bag's files an instance came from.
+    """
     ranked = np.argsort([-scores.max() for scores in values], kind="stable")
     info = data.instance_info or []
     has_map = bool(info) and all(set(coordinates) <= set(rows) for rows in info)
@@ -290,7 +355,8 @@ def evidence(
     for ax, i in zip(axes, chosen, strict=True):
         order = np.argsort(values[i])  # so that the strongest lie on top
         title = f"Bag {_short(data.bag_ids[i])}"
-        if "file" in info[i]:  # each of a bag's files has its own coordinates
+        if by_file and "file" in info[i] and not info[i]["file"].is_unique:
+            # each of a bag's files has its own coordinates
             source = info[i]["file"].to_numpy()[order]
             order, title = order[source == source[-1]], f"{title}, file {_short(source[-1])}"
         x, y = (
