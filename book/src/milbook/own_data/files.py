@@ -84,7 +84,7 @@ def with_labels(
         return new
     reading = reading | {"table": None}
     roles = {role: by_name(reading.get(role), names) for role in ROLES}
-    header = list(map(fold, column_names(path, reading, [*training.feature_names or ()]) or ()))
+    header = list(map(fold, column_names(path, reading, list(training.feature_names or ())) or ()))
     roles |= {r: None for r, c in roles.items() if isinstance(c, str) and fold(c) not in header}
     is_announced = roles["label"] is not None or bool({*header} & {*LABEL_NAMES})
     if reading.get("label") is not None and roles["label"] is None:
