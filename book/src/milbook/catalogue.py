@@ -40,6 +40,9 @@ ENSEMBLE_AIM = 83.0
 # The parameters that `select` takes.
 SELECTING = ("datasets", "methods", "repeats", "folds", "seed")
 
+# The run that confirms the verdicts keeps the seeds and repeats that were fixed beforehand.
+_RUN_ONCE = "fresh"
+
 # Each paper's own row, in the experiments behind its main tables.
 _MAIN = {("musk", "MILPIS"), ("images", "MILPIS"), ("corel", "MILPIS"), ("elm", "ELM-MIL")}
 
@@ -138,8 +141,11 @@ def select(
         raise ValueError(
             f"Nothing is selected: none of {', '.join(methods)} runs on {', '.join(datasets)} here."
         )
+    fixed = set(_declared().get(_RUN_ONCE, ()))
     return [
-        replace(
+        e
+        if e in fixed
+        else replace(
             e,
             protocol=replace(e.protocol, folds=folds)
             if folds and e.protocol.folds > 1

@@ -71,6 +71,11 @@ class Fresh:
         """Half the 95% interval over repeats."""
         return self.accuracy(row, dataset).half_width()
 
+    def deviation(self, row: str, dataset: str) -> float:
+        """The standard deviation of the repeats."""
+        runs = self.runs(row, dataset)
+        return float(runs.std(ddof=1)) if len(runs) > 1 else np.nan
+
     def gap(self, row: str, dataset: str) -> float:
         """By how much our mean exceeds the published one; for a control, that of its method."""
         return self.mean(row, dataset) - published.value(row.partition(",")[0], dataset)

@@ -12,7 +12,7 @@ from mil.evaluation._evaluation import Evaluation, Fold
 from mil.evaluation._runner import Run
 from mil.evaluation._scores import Scores
 from mil.evaluation._statistics import LEVEL, Estimate, holm
-from milbook import published
+from milbook import published, shared_bags
 from milbook.catalogue import EXPERIMENTS, method_of
 from milbook.groups import NOISE_LEVELS, NOISE_SET
 
@@ -108,18 +108,20 @@ class Results:
         """One row's lead over another, averaged over data sets.
 
         Its error is that of a rerun on the same bags, or with `new_bags` that of the lead on
-        other bags from the same sources.
+        other bags from the same sources, which allows for the bags that the sets share.
         """
-        leads = []
+        leads = {}
         for name in datasets:
             ours, theirs = self._of(row, name), self._of(other, name)
             if not ours.folds or len(ours.folds) != len(theirs.folds):
                 return _UNKNOWN
             if new_bags:
-                leads.append(ours.lead(theirs, self._metric(row, name)))
+                leads[name] = ours.lead(theirs, self._metric(row, name))
             else:
-                leads.append(Estimate.of(self.runs(row, name) - self.runs(other, name)))
-        return Estimate.average(leads) if leads else _UNKNOWN
+                leads[name] = Estimate.of(self.runs(row, name) - self.runs(other, name))
+        if not leads:
+            return _UNKNOWN
+        return shared_bags.average(leads) if new_bags else Estimate.average([*leads.values()])
 
     def ahead(self, row: str, other: str, *datasets: str, new_bags: bool = False) -> bool:
         """Whether the whole interval of that lead lies above zero."""

@@ -18,7 +18,6 @@ from milbook.claims.rules import (
     beats,
     decide,
     faster,
-    lead_on_new_bags,
     matches,
     matters,
     on,
@@ -46,7 +45,7 @@ def _less_error(r: Results, rivals: Sequence[str]) -> list[Check]:
 
 
 def _selection_matters(r: Results) -> list[Check]:
-    gain = lead_on_new_bags(Fresh(r), "ELM-MIL", ELM_CONTROL, *BINARY)
+    gain = Fresh(r).lead("ELM-MIL", ELM_CONTROL, *BINARY, new_bags=True)
     return [matters("Over a random instance", gain)]
 
 
@@ -55,7 +54,7 @@ def _deviations(r: Results) -> list[Check]:
     for name in BINARY:
         figure, runs = published.find("ELM-MIL", name), Fresh(r).accuracy("ELM-MIL", name)
         assert figure is not None
-        ours = runs.error * np.sqrt(runs.df + 1)
+        ours = Fresh(r).deviation("ELM-MIL", name)
         high, low = ours * np.sqrt(runs.df / stats.chi2.ppf([LEVEL / 2, 1 - LEVEL / 2], runs.df))
         least, most = figure.deviation / DEVIATION_FACTOR, figure.deviation * DEVIATION_FACTOR
         holds = decide(least <= low and high <= most, high < least or low > most)
@@ -77,7 +76,8 @@ def _best_speed_up(r: Results) -> list[Check]:
 # fmt: off
 CLAIMS = (
     Claim("Table 1", "Its accuracy on MUSK is as published.", "verdicts#fresh-elm",
-          lambda r: matches(Fresh(r), ["ELM-MIL"], MUSK, "ELM-MIL"), UNSTATED, main=True),
+          lambda r: matches(Fresh(r), ["ELM-MIL"], MUSK, "ELM-MIL"), UNSTATED, main=True,
+          remark="Tuning on the test folds would reach the paper's figures, and may explain them."),
     Claim("Table 1", "Its accuracy on the animal images is as published.", "verdicts#fresh-elm",
           lambda r: matches(Fresh(r), ["ELM-MIL"], IMAGES, "ELM-MIL"), UNSTATED, main=True),
     Claim("Abstract", "It is at least several times faster than similar methods.",
@@ -86,7 +86,7 @@ CLAIMS = (
     Claim("Abstract, §2.2", "It selects the best instance of each bag. (Our test: a random one.)",
           "verdicts#fresh-controls", _selection_matters, UNSTATED, main=True),
     Claim("Table 1", "Its runs vary by the standard deviations in brackets.",
-          "elm_results#deviations", _deviations,
+          "verdicts#fresh-elm", _deviations,
           "The paper does not say what they are taken over."),
     Claim("Table 1", "Older methods have the accuracy that it quotes.", "baselines#quoted-by-elm",
           lambda r: matches(r, BASELINES, BINARY, "ELM-MIL"), QUOTED),

@@ -11,7 +11,7 @@ from milbook.views.table import Markup, Table
 CLAIMS = {"MILPIS": milpis.CLAIMS, "ELM-MIL": elm_mil.CLAIMS}
 EXPERIMENTS = (
     "musk", "images", "corel", "noise", "pairs", "prototypes", "milpis-factorial", "gaps",
-    "readings", "elm-factorial", "nearest", "regression", "baselines",
+    "readings", "elm-factorial", "nearest", "regression", "baselines", "fresh",
 )  # fmt: skip
 MEASUREMENTS = ("timing", "complexity")
 _SIGNS = {True: "✓", False: "✕", None: "?"}
@@ -21,18 +21,18 @@ def _line(check: Check) -> str:
     return f"{_SIGNS[check.holds]} {check.text}"
 
 
-def _verdict(outcome: Outcome) -> Markup:
-    """The verdict, its remark and its first check, with any others folded away."""
+def _verdict(claim: Claim, outcome: Outcome) -> Markup:
+    """The verdict, its first check and how far it bears on the paper. Other checks fold away."""
     lines = list(map(_line, outcome.checks))
-    shown = filter(None, [*lines[:1], outcome.reason])
+    notes = [note for note in (outcome.reason, claim.limit and f"Limit: {claim.limit}") if note]
     html = f'<span class="verdict {outcome.verdict.replace(" ", "-")}">{outcome.verdict}</span>'
-    html += "".join(f"<small>{escape(line)}</small>" for line in shown)
+    html += "".join(f"<small>{escape(line)}</small>" for line in [*lines[:1], *notes])
     if len(lines) > 1:
         others = "".join(f"<small>{escape(line)}</small>" for line in lines[1:])
-        held = sum(check.holds is True for check in outcome.checks)
-        summary = f"All {len(lines)} checks ({held} {'holds' if held == 1 else 'hold'})"
+        counts = (f"{n} {sign}" for holds, sign in _SIGNS.items() if (n := outcome.count(holds)))
+        summary = f"All {len(lines)} checks: {', '.join(counts)}"
         html += f"<details><summary>{summary}</summary>{others}</details>"
-    evidence = "; ".join(filter(None, [outcome.reason, *lines]))
+    evidence = "; ".join([*lines, *notes])
     return Markup(
         f"{outcome.verdict}: {evidence}", html, {"": outcome.verdict, "evidence": evidence}
     )
@@ -46,8 +46,13 @@ def _name(claim: Claim, paper: str = "") -> Markup:
 
 
 def _table(caption: str, results: Results, claims: Iterable[tuple[Markup, Claim]]) -> Table:
-    body = {name: {"Verdict": _verdict(claim.outcome(results))} for name, claim in claims}
+    body = {name: {"Verdict": _verdict(claim, claim.outcome(results))} for name, claim in claims}
     return Table(caption, body, "Claim", text=["Verdict"])
+
+
+def verdict(results: Results, paper: str, words: str) -> str:
+    """The verdict on the first of a paper's claims that has these words."""
+    return next(claim for claim in CLAIMS[paper] if words in claim.text).outcome(results).verdict
 
 
 def scorecard(results: Results) -> Table:

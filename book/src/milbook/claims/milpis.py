@@ -20,7 +20,6 @@ from milbook.claims.rules import (
     comparable,
     decide,
     faster,
-    lead_on_new_bags,
     matches,
     matters,
     nearest,
@@ -55,6 +54,8 @@ SLOW = ("DD-SVM", "MILES", "MILIS")
 # On COREL, these are the readings of DD-SVM and MILD that come nearest to the paper.
 SEPARATE = ("DD-SVM, one model a class", "MILD, one model a class")
 OLDER = ("Diverse Density", "EM-DD", "MI-SVM", "mi-SVM")
+ONE_PAIR, *MORE_PAIRS = (f"MILPIS, K = {k}" for k in (1, 2, 3))
+PAIR_SETS = ("musk1", "corel10")
 GAIN = published.value("MILPIS", "musk", measure="gain from negative prototypes")
 
 
@@ -62,7 +63,7 @@ def _selection_matters(r: Results) -> list[Check]:
     return [
         matters(
             f"Over the {control.removeprefix('MILPIS, ')}",
-            lead_on_new_bags(Fresh(r), "MILPIS", control, *BINARY, *COREL),
+            Fresh(r).lead("MILPIS", control, *BINARY, *COREL, new_bags=True),
         )
         for control in fresh.PAIR_CONTROLS
     ]
@@ -152,9 +153,26 @@ def _hard_pair(r: Results) -> list[Check]:
 
 def _one_pair(r: Results) -> list[Check]:
     return [
-        positive(f"One pair over {k}{on(name)}", r.lead("MILPIS, K = 1", f"MILPIS, K = {k}", name))
-        for name, k in product(("musk1", "corel10"), (2, 3))
+        matters(f"Over {row}", r.lead(ONE_PAIR, row, *PAIR_SETS, new_bags=True))
+        for row in MORE_PAIRS
     ]
+
+
+def _selection_saves(r: Results) -> list[Check]:
+    checks = []
+    for rival in ("DD-SVM", "MILIS"):
+        extra = {
+            phase: r.seconds(rival, *BINARY, phase=phase) - r.seconds("MILPIS", *BINARY, phase=phase)
+            for phase in ("select", "total")
+        }
+        what = f"The time saved on {rival}'s selection, over half of all time saved"
+        checks.append(ratio(what, 2 * extra["select"] / max(extra["total"], 1e-9), 1))
+    return checks
+
+
+def _labels_harm(r: Results) -> list[Check]:
+    lead = Estimate.of(r.noisy_runs("MILPIS") - r.noisy_runs("MILD"))
+    return [matters("Under noise, over MILD", lead)]
 
 
 def _pairs_cost(r: Results) -> list[Check]:
@@ -214,6 +232,8 @@ CLAIMS = (
     Claim("§4.1.2", "It and MILD are much faster than the rest on MUSK.", "musk#musk-times",
           lambda r: [c for a in ("MILPIS", "MILD") for c in faster(r, a, SLOW, MUSK, MUCH_FASTER)],
           OUR_PROGRAMS),
+    Claim("§4.1.2, §5", "Its speed comes from its selection step.", "complexity#selection-times",
+          _selection_saves, f"{OUR_PROGRAMS} MILES selects and classifies in one step."),
     Claim("§4.1.2", "Its lead in time is larger on MUSK2.", "statistics#selector-times",
           _lead_grows, OUR_PROGRAMS),
     Claim("Table 4", "The rivals' accuracy on the animal images is as published.",
@@ -255,9 +275,12 @@ CLAIMS = (
           lambda r: _under_noise(r, ("MILPIS", "MILD", "MILES"), ["MILIS"]), OUR_RIVALS),
     Claim("Figure 2", "DD-SVM suffers most.", "noise#noise-leads",
           lambda r: _under_noise(r, ("MILPIS", "MILES", "MILD", "MILIS"), ["DD-SVM"]), OUR_RIVALS),
-    Claim("§4.3.2", "It is robust because its selection ignores the labels.", "noise",
-          "The experiment compares whole methods, and cannot single out a cause."),
-    Claim("Figure 3", "One pair per bag is the most accurate.", "pairs#pair-counts", _one_pair),
+    Claim("§4.3.2", "It is robust because its selection ignores the labels.", "noise#noise-leads",
+          _labels_harm, "Our control is MILD: the same distances and SVM, but it selects by label."),
+    Claim("§4.4", "One pair per bag is sufficient.", "pairs#pair-margins",
+          lambda r: comparable(r, ONE_PAIR, MORE_PAIRS, *PAIR_SETS)),
+    Claim("Figure 3", "One pair per bag is the most accurate.", "pairs#pair-margins", _one_pair,
+          remark="This rules out a gain that matters, and not one of a few tenths of a point."),
     Claim("§4.4", "Further pairs bring in irrelevant instances.", "pairs",
           "The paper's sets have no labels for instances."),
     Claim("§4.4", "More pairs take longer.", "pairs#pair-times", _pairs_cost, OUR_PROGRAMS),

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from mil.evaluation._statistics import LEVEL, Estimate
-from milbook import published, readings, shared_bags
+from milbook import published, readings
 from milbook.catalogue import method_of
 from milbook.fresh import Fresh
 from milbook.groups import BINARY
@@ -124,11 +124,6 @@ def percent(chance: float) -> str:
     )
 
 
-def lead_on_new_bags(results: Results | Fresh, row: str, other: str, *sets: str) -> Estimate:
-    """One row's mean lead over another on new bags, allowing for the bags that the sets share."""
-    return shared_bags.average({s: results.lead(row, other, s, new_bags=True) for s in sets})
-
-
 def largest_gap(results: Results | Fresh, row: str, sets: Sequence[str]) -> float:
     """How far a row lies from its published figures at worst; NaN if a set was not run."""
     return float(np.max([abs(results.gap(row, name)) for name in sets]))
@@ -182,7 +177,7 @@ def comparable(
     """The opposite of `matters`: on new bags, no rival leads the row by more than the margin."""
     checks = []
     for rival in rivals:
-        lead = lead_on_new_bags(results, row, rival, *sets)
+        lead = results.lead(row, rival, *sets, new_bags=True)
         worse = lead.chances(MARGIN)[0]
         text = f"Chance of trailing {rival} by over {MARGIN:g} points: {percent(worse)}%"
         checks.append(Check(text, lead.mean, decide(worse < LEVEL, worse > 1 - LEVEL)))

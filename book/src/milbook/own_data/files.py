@@ -144,7 +144,11 @@ def read_matching(
             f"{n_features}. Give both files the same columns, or a header."
         )
     if training.feature_names and new.feature_names:  # matched, but perhaps spelt otherwise
-        bags = [with_names(bag, training.feature_names) for bag in new.bags]
+        spelt = training.feature_names
+        bags = [
+            bag.set_axis(spelt, axis=1) if isinstance(bag, pd.DataFrame) else with_names(bag, spelt)
+            for bag in new.bags
+        ]
         return replace(new, bags=bags, feature_names=training.feature_names)
     return new
 
