@@ -11,38 +11,42 @@ parts:
     chapters:
       - file: notebooks/milpis
       - file: notebooks/rivals
-      - file: notebooks/complexity
       - file: notebooks/musk
       - file: notebooks/images
       - file: notebooks/corel
       - file: notebooks/noise
-      - file: notebooks/pairs
       - file: notebooks/closest_pair
-      - file: notebooks/open_questions
   - caption: ELM-MIL
     chapters:
       - file: notebooks/elm
       - file: notebooks/elm_results
       - file: notebooks/regression
-      - file: notebooks/baselines
   - caption: Verdicts
     chapters:
       - file: notebooks/verdicts
       - file: notebooks/explorer
       - file: notebooks/statistics
       - file: book/departures
+  - caption: Can the benchmarks be trusted?
+    chapters:
+      - file: notebooks/audit
+      - file: notebooks/leaderboard
   - caption: Beyond the papers
     chapters:
-      - file: notebooks/beyond
+      - file: notebooks/wider
       - file: notebooks/automil
       - file: notebooks/your_data
-      - file: notebooks/speed
-  - caption: A wider benchmark
+  - caption: Side studies
     chapters:
-      - file: notebooks/wider
+      - file: notebooks/complexity
+      - file: notebooks/pairs
+      - file: notebooks/open_questions
+      - file: notebooks/baselines
+      - file: notebooks/programs
+      - file: notebooks/beyond
       - file: notebooks/explain
       - file: notebooks/shortcuts
-      - file: notebooks/programs
+      - file: notebooks/speed
   - caption: Manual
     chapters:
       - file: book/manual/quick-start

@@ -19,6 +19,12 @@ _OPTIONS: dict[str, bool | int | str] = {
     "simplex_scale_strategy": 0,
     "simplex_dual_edge_weight_strategy": 1,
 }
+# Tried in turn where the solver gives up, as it may on labels that are nearly noise.
+_REMEDIES: tuple[tuple[str, int | str], ...] = (
+    ("simplex_scale_strategy", 2),
+    ("presolve", "on"),
+    ("solver", "ipm"),
+)
 
 
 class _Dual:
@@ -47,9 +53,11 @@ class _Dual:
 
     def _run(self) -> highspy.HighsSolution:
         self.highs.run()
-        if self.highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+        for name, value in _REMEDIES:
+            if self.highs.getModelStatus() == highspy.HighsModelStatus.kOptimal:
+                break
             self.highs.clearSolver()  # a warm basis can be too ill-conditioned to go on from
-            self.highs.setOptionValue("simplex_scale_strategy", 2)
+            self.highs.setOptionValue(name, value)
             self.highs.run()
         if (status := self.highs.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
             raise RuntimeError(f"The 1-norm SVM was not solved ({status.name}). Try a smaller C.")

@@ -133,6 +133,7 @@ def fetch(datasets: tuple[str, ...]) -> None:
 )
 @click.option("--notebooks", help="Run only these, comma-separated; the rest show stored outputs.")
 @click.option("--no-execute", is_flag=True, help="Use the notebooks' stored outputs.")
+@click.option("--no-solutions", is_flag=True, help="Leave out the exercises' solutions.")
 @_jobs
 def build(
     folder: Path,
@@ -140,6 +141,7 @@ def build(
     parameters: tuple[tuple[str, str], ...],
     notebooks: str | None,
     no_execute: bool,
+    no_solutions: bool,
     jobs: int,
 ) -> None:
     """Run the notebooks, and build the site in FOLDER. Within a clone, it builds that clone."""
@@ -156,6 +158,7 @@ def build(
         execute=not no_execute,
         only=notebooks.split(",") if notebooks else (),
         root=root,
+        solutions=not no_solutions,
     )
     click.echo(f"The book is at {index}")
 

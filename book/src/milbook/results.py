@@ -104,6 +104,11 @@ class Results:
         """Half a 95% interval that allows for the overlap of training sets."""
         return self._of(row, dataset).estimate(self._metric(row, dataset)).half_width()
 
+    def estimate(self, row: str, *datasets: str) -> Estimate:
+        """A row's mean over data sets, with its error for new bags."""
+        each = {name: self._of(row, name).estimate(self._metric(row, name)) for name in datasets}
+        return shared_bags.average(each)
+
     def lead(self, row: str, other: str, *datasets: str, new_bags: bool = False) -> Estimate:
         """One row's lead over another, averaged over data sets.
 

@@ -1,8 +1,11 @@
 """Rows that no chapter shows, but that released notebooks and commands still ask for."""
 
-from mil import MILPIS, ELMMILClassifier
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.pipeline import make_pipeline
+
+from mil import MILPIS, AutoMILClassifier, BagPooler, ELMMILClassifier, MILEnsemble
 from milbook.experiment import Experiment
-from milbook.groups import BINARY, MUSK
+from milbook.groups import BINARY, MUSK, WIDER_SETS
 from milbook.variants import SCALINGS, WinnerAtTestTime
 
 _SCALINGS = {
@@ -22,8 +25,14 @@ _SINGLE_CHANGES = {
     "ELM-MIL, winner at test time too": WinnerAtTestTime(),
 }
 _POSITIVE = {"MILPIS": MILPIS(embedding_scaling=None, prototypes_from="positive")}
+_WIDER = {
+    "AutoMIL": AutoMILClassifier(),
+    "Pooled forest": make_pipeline(BagPooler(), ExtraTreesClassifier(300)),
+    "MILEnsemble": MILEnsemble(),
+}
 
 EXPERIMENTS = [
+    Experiment("automil-wider", _WIDER, WIDER_SETS, suffix="wider"),
     Experiment("musk", _POSITIVE, MUSK, suffix="as printed, positive prototypes"),
     Experiment("scaling", _SCALINGS, BINARY),
     Experiment("elm", {"ELM-MIL, five passes": ELMMILClassifier(n_passes=5)}, BINARY),

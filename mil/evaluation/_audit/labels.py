@@ -138,6 +138,8 @@ def neighbours(facts: Facts) -> Iterator[Finding]:
     # A training file and a test file may each have been sorted before they were joined.
     if np.count_nonzero(np.diff(labels[first])) < 2 * len(np.unique(labels)):
         return
+    if facts.regression and abs(stats.spearmanr(first, np.asarray(facts.y)[first])[0]) > 0.8:
+        return  # sorted by its label, or by a close relative of it
     for yes in (question[first] for question in questions):
         changes = np.count_nonzero(np.diff(yes))
         if (

@@ -15,6 +15,7 @@ _NEIGHBOURS = 10
 _SEARCH_DIMENSIONS = 6
 # Instances from which the frequency of a value is estimated.
 _SAMPLE = 4000
+_MANY_FEATURES = 100
 
 
 def copies(facts: Facts) -> Iterator[Finding]:
@@ -121,7 +122,10 @@ def shared_instances(facts: Facts) -> Iterator[Finding]:
     first = np.flatnonzero((n_units > 1) & usable & ~pd.Series(row).duplicated().to_numpy())
     if not len(first):
         return
-    shared = np.isin(row, row[first[_too_rare_to_recur(facts, first)]])
+    shared = np.isin(row, row[first])
+    # So many features should tell most instances apart, however sparse they are.
+    if facts.bags[0].shape[1] < _MANY_FEATURES or shared.mean() < 0.25:
+        shared = np.isin(row, row[first[_too_rare_to_recur(facts, first)]])
     per_bag = np.bincount(facts.owner, shared & facts.first_in_bag)
     many = shared.mean() >= 0.02 and per_bag.sum() >= 10
     widespread = n_units[shared].max(initial=0) >= max(5, 0.1 * facts.units.max())
@@ -141,7 +145,7 @@ def shared_instances(facts: Facts) -> Iterator[Finding]:
         found += f" Of these instances, {across:.0%} occur under more than one label."
     advice = (
         f"{found} A model may recognise them in a test bag. Give bags that overlap one group, or "
-        "drop the instances if they are blanks."
+        "drop the instances if they are blank or nearly so."
     )
     yield Finding("shared instances", share, concerned.tolist(), advice)
 

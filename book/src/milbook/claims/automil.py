@@ -1,4 +1,4 @@
-"""What AutoMIL has to reach before the book recommends it, and what it does reach."""
+"""AutoMIL against its first targets, for readers' copies of a chapter that showed them."""
 
 from dataclasses import dataclass
 

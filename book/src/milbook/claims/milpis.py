@@ -1,6 +1,7 @@
 """The claims of the MILPIS paper, in our words: the main ones, and then the rest in its order."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -162,11 +163,13 @@ def _selection_saves(r: Results) -> list[Check]:
     checks = []
     for rival in ("DD-SVM", "MILIS"):
         extra = {
-            phase: r.seconds(rival, *BINARY, phase=phase) - r.seconds("MILPIS", *BINARY, phase=phase)
+            phase: r.seconds(rival, *BINARY, phase=phase)
+            - r.seconds("MILPIS", *BINARY, phase=phase)
             for phase in ("select", "total")
         }
-        what = f"The time saved on {rival}'s selection, over half of all time saved"
-        checks.append(ratio(what, 2 * extra["select"] / max(extra["total"], 1e-9), 1))
+        share = extra["select"] / max(extra["total"], 1e-9)
+        text = f"Selection's share of the time saved over {rival}: {number(100 * share, '.0f')}%"
+        checks.append(replace(ratio("", 2 * share, 1), text=text))  # it must be over a half
     return checks
 
 

@@ -37,6 +37,10 @@ MEASUREMENTS = {
     "automil-birds": "automil.birds",
     "automil-views": "automil.views",
     "coverage": "coverage.of_compare",
+    "audit": "audit.findings",
+    "audit-overlaps": "audit.overlaps",
+    "audit-instances": "audit.shared_instances",
+    "audit-alarms": "audit.false_alarms",
     "peeking": "peeking.ladder",
     "peeking-sizes": "peeking.by_test_size",
 }

@@ -29,7 +29,7 @@ Bags = list[np.ndarray]
 
 N_SLIDES, N_NEW_SLIDES = 120, 100
 # How far a witness lies from where it would be otherwise, in deviations of the noise.
-SEPARATIONS = (8, 6, 4)
+SEPARATIONS = (8, 4, 3, 2.5)
 POOLS: dict[str, Any] = {"sum": np.sum, "mean": np.mean, "maximum": np.max}
 
 

@@ -124,6 +124,16 @@ def run_contents(
     _run_all(lambda path: _run(path, given[path], **environment), list(given), jobs)
 
 
+def drop_solutions(source: Path) -> None:
+    """Take the cells that are tagged `solution` out of a build's notebooks."""
+    import nbformat
+
+    for path in source.glob("notebooks/*.ipynb"):
+        notebook = nbformat.read(path, as_version=4)
+        notebook.cells = [c for c in notebook.cells if "solution" not in c.metadata.get("tags", ())]
+        nbformat.write(notebook, path)
+
+
 def _run_all(run: Callable[[Path], str | None], notebooks: list[Path], jobs: int) -> None:
     """Go on past a failure, so that one run shows them all."""
 

@@ -24,6 +24,7 @@ def build(
     execute: bool = True,
     only: Sequence[str] = (),
     root: Path | None = None,
+    solutions: bool = True,
 ) -> Path:
     """Build the site, with warnings as errors, and return its index page.
 
@@ -42,6 +43,8 @@ def build(
         The notebooks to run, such as "musk"; all of them if empty.
     root : Path or None, default=None
         A clone to build, with its own `mil`, in place of this package's sources.
+    solutions : bool, default=True
+        If False, the exercises' solutions are in neither the pages nor the notebooks.
     """
     notebooks.require_book_extra()
     root, folder = root or source_root(), Path(folder).expanduser().resolve()
@@ -62,6 +65,8 @@ def build(
             try:
                 if execute:
                     notebooks.run_contents(source, parameters, jobs, only, **environment)
+                if not solutions:
+                    notebooks.drop_solutions(source)
                 html = _render(source, **environment)
             finally:
                 publishing.publish(source, folder / "source", keep_edits=True)

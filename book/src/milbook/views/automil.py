@@ -84,7 +84,7 @@ def regression(results: Results) -> Table:
 def slides(results: Results) -> Table:
     """Scores on generated slides."""
     body = {
-        f"{row.method}, witnesses at {row.separation}": {
+        f"{row.method}, witnesses at {row.separation:g}": {
             "Balanced accuracy": number(row.balanced_accuracy),
             "AUC": number(row.auc),
             "A witness on top": number(row.on_top),

@@ -39,7 +39,9 @@ def margins(run: Any, pairs: Mapping[tuple[str, str], Sequence[str]], caption: s
             f"Under −{MARGIN:g}, %": percent(worse),
             f"Over +{MARGIN:g}, %": percent(better),
         }
-    ending = "Leads are in points, with the 95% interval for new bags, and the chances of each side."
+    ending = (
+        "Leads are in points, with the 95% interval for new bags, and the chances of each side."
+    )
     return Table(f"{caption} {ending}", body, "Comparison")
 
 

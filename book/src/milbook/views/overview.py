@@ -1,4 +1,4 @@
-"""The front page's picture: every published accuracy and time against ours."""
+"""The published figures against ours."""
 
 from itertools import product
 from typing import Any
@@ -9,12 +9,14 @@ from matplotlib.figure import Figure
 
 from milbook import published
 from milbook.claims.rules import nearest_reading
+from milbook.fresh import Fresh
 from milbook.groups import BINARY, MUSK, SELECTORS, WITH_INTERCEPT
 from milbook.results import Results
 from milbook.views.style import (
     FAINT,
     GREY,
     INK,
+    POSITIVE,
     legend_below,
     log_axis,
     marks,
@@ -34,7 +36,7 @@ def _dot(ax: Axes, row: str, theirs: float, ours: float) -> None:
     ax.plot(theirs, ours, label=row if named else "quoted baselines", **look)
 
 
-def _accuracies(ax: Axes, results: Results, margin: float) -> None:
+def _accuracies(ax: Axes, results: Results, margin: float, protocol: str) -> None:
     ends = np.array([45, 100])
     band = f"within {margin:g} points"
     ax.fill_between(ends, ends - margin, ends + margin, color=FAINT, label=band)
@@ -42,7 +44,7 @@ def _accuracies(ax: Axes, results: Results, margin: float) -> None:
     figures = published.figures().query("measure == 'accuracy'")
     points = list(dict.fromkeys(zip(figures.method, figures.dataset, figures.value, strict=True)))
     # Each paper's own method is shown in its nearest reading, and MILIS with its intercept.
-    nearest = {method: nearest_reading(results, method) for method in ("MILPIS", "ELM-MIL")}
+    nearest = {m: nearest_reading(results, m, protocol) for m in ("MILPIS", "ELM-MIL")}
     for row, name, theirs in sorted(points, key=lambda p: [*_NAMED, p[0]].index(p[0])):
         shown = WITH_INTERCEPT if row == "MILIS" else row
         ours = results.mean(nearest.get(row, shown) if name in BINARY else shown, name)
@@ -68,10 +70,26 @@ def _times(ax: Axes, results: Results) -> None:
 
 
 @picture
-def ours_against_theirs(results: Results, margin: float) -> Figure:
+def ours_against_theirs(results: Results, margin: float, protocol: str = "") -> Figure:
     """Accuracies on the left, and the times of the MILPIS paper's Table 3 on the right."""
     figure, (left, right) = panels(1, 2, 5, width_ratios=(5, 2))
-    _accuracies(left, results, margin)
+    _accuracies(left, results, margin, protocol)
     _times(right, results)
     legend_below(figure, [left], 5)
+    return figure
+
+
+@picture
+def headline(run: Fresh, margin: float) -> Figure:
+    """Each paper's figures for its own method, and ours."""
+    figure, axes = panels(1, 2, 2.2, phone_columns=2, sharey=True, sharex=True)
+    lines = np.arange(len(BINARY))
+    for ax, method in zip(axes, ("MILPIS", "ELM-MIL"), strict=True):
+        theirs = np.array([published.value(method, name) for name in BINARY])
+        ax.barh(lines, 2 * margin, 0.7, theirs - margin, color=FAINT)
+        ax.plot(theirs, lines, "|", color=INK, markersize=12, label="Published")
+        ax.plot([run.mean(method, s) for s in BINARY], lines, "o", color=POSITIVE, label="Ours")
+        ax.set_yticks(lines, map(title, BINARY))
+        ax.set(title=method, xlabel="Accuracy, %", xlim=(50, 95), ylim=(len(lines) - 0.5, -0.5))
+    legend_below(figure, axes)
     return figure

@@ -1,6 +1,7 @@
 """Which differences between methods are more than chance."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from mil.evaluation import _statistics as statistics
@@ -115,6 +116,12 @@ def detectable(results: Results, row: str) -> Table:
     return Table(caption, body, "Data set")
 
 
+def out_of_reach(results: Results, row: str, sets: list[str]) -> bool:
+    """Whether none of the leads that a paper prints for these sets would pass the adjusted test."""
+    counts = detectable(results, row).get("Printed leads large enough", {})
+    return all(counts.get(title(name), "").startswith("0 ") for name in sets)
+
+
 def _ranked(results: Results) -> tuple[list[str], np.ndarray]:
     """The methods that ran on all the binary sets, and their accuracy on each."""
     sets = [name for name in BINARY if name in results.datasets]
@@ -151,3 +158,16 @@ def ranks(results: Results) -> Figure:
     ax.grid(axis="y", color=PALE, lw=0.5)
     ax.set(xlabel="Mean rank over the binary sets (1 is best)", ylim=(len(found) - 0.4, -0.6))
     return figure
+
+
+def coverage(simulated: pd.DataFrame) -> Table:
+    """How often intervals hold the truth, and how often a method is recommended."""
+    names = {"auc": "AUC", "balanced_accuracy": "balanced accuracy", "lead": "a lead"}
+    body = {}
+    for case, rows in simulated.groupby("case", sort=False):
+        body[case] = {("Covered", name): number(rows[c].min()) for c, name in names.items()} | {
+            ("Recommended", "with a signal" if row.signal else "on noise"): number(row.recommended)
+            for row in rows.itertuples()
+        }
+    caption = "Per cent of the runs. Coverage is the lower of that on noise and with a signal."
+    return Table(caption, body, "Data")

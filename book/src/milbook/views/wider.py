@@ -4,12 +4,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from mil.evaluation._statistics import critical_difference, friedman
 from milbook import published
 from milbook.groups import BINARY
 from milbook.views.style import INK, SEQUENTIAL, log_axis, marks, panels, picture
 from milbook.views.table import Table, number, p_value, significant, title, with_interval
 
 _METRICS = {"auc": "AUC", "balanced_accuracy": "Balanced accuracy"}
+
+
+def rank_tests(auc: pd.DataFrame) -> tuple[float, float]:
+    """Friedman's p-value and Nemenyi's critical difference, for methods by sources."""
+    return friedman(auc.to_numpy()), critical_difference(*auc.shape)
 
 
 def ranking(means: pd.DataFrame, ranks: pd.DataFrame) -> Table:

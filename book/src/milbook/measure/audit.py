@@ -1,0 +1,112 @@
+"""What the audit finds in the benchmark sets, between them, and in clean generated data."""
+
+from collections.abc import Callable
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+
+from mil import AutoMILClassifier, BagPooler
+from mil._copies import bag_hashes, row_hashes
+from mil.datasets import load, make_bags
+from mil.datasets._benchmarks import BENCHMARKS
+from mil.evaluation import audit, splits
+
+N_RUNS = 100
+SETS = tuple(name for name in BENCHMARKS if not name.endswith("-sound"))
+TEXTS = ("newsgroups1", "newsgroups-hockey", "web1")
+
+
+def findings() -> list[dict[str, Any]]:
+    """Every finding on every set. A clean set has one row, with an empty `check`."""
+    rows = []
+    for name in SETS:
+        found = audit(name).drop(columns="bags").to_dict("records")
+        rows += [{"dataset": name} | row for row in found or [{"check": ""}]]
+    return rows
+
+
+def overlaps() -> list[dict[str, Any]]:
+    """Pairs of sets with identical bags, but for those that are the same bags by design."""
+    hashes = {name: bag_hashes([row_hashes(bag) for bag in load(name).bags]) for name in SETS}
+    rows = []
+    for first, second in combinations(SETS, 2):
+        _, ours, theirs = np.intersect1d(hashes[first], hashes[second], return_indices=True)
+        if 0 < len(ours) < min(len(set(hashes[name])) for name in (first, second)):
+            example = [int(ours.min()), int(theirs[ours.argmin()])]
+            rows.append({"first": first, "second": second, "bags": len(ours), "example": example})
+    return rows
+
+
+def _without(bag: np.ndarray, dropped: np.ndarray) -> np.ndarray:
+    return bag if dropped.all() else bag[~dropped]
+
+
+def shared_instances() -> list[dict[str, Any]]:
+    """AUC when test bags lose the instances that training bags hold, or as many at random."""
+    models = {
+        "Pooled forest": make_pipeline(BagPooler(), ExtraTreesClassifier(300, random_state=0)),
+        "AutoMIL": AutoMILClassifier(random_state=0),
+    }
+    rows, rng = [], np.random.default_rng(0)
+    for name in TEXTS:
+        data = load(name)
+        y, hashes = np.asarray(data.y), [row_hashes(bag) for bag in data.bags]
+        for train, test in splits(name):
+            known = np.concatenate([hashes[i] for i in train])
+            seen = [(data.bags[i], np.isin(hashes[i], known)) for i in test]
+            forms = {
+                "Whole": [bag for bag, _ in seen],
+                "Unseen instances": [_without(bag, mask) for bag, mask in seen],
+                "As many at random": [_without(bag, rng.permutation(mask)) for bag, mask in seen],
+            }
+            for method, model in models.items():
+                fitted = clone(model).fit([data.bags[i] for i in train], y[train])
+                rows += [
+                    {"dataset": name, "method": method, "bags": form}
+                    | {"auc": 100 * roc_auc_score(y[test], fitted.predict_proba(bags)[:, 1])}
+                    for form, bags in forms.items()
+                ]
+    return rows
+
+
+def _drawn(values: Callable[..., np.ndarray], rng: np.random.Generator) -> tuple[Any, ...]:
+    n_bags, width = rng.integers(30, 200), rng.integers(2, 30)
+    bags = [values((size, width)) for size in rng.integers(2, 20, n_bags)]
+    return bags, rng.permutation(np.arange(n_bags) % 2)
+
+
+def _patients(rng: np.random.Generator) -> tuple[Any, ...]:
+    groups, offsets = np.arange(120) // 4, rng.normal(size=(30, 8))
+    bags = [offsets[group] + rng.normal(size=(6, 8)) for group in groups]
+    return bags, rng.permutation(np.arange(30) % 2)[groups], groups
+
+
+CLEAN: dict[str, Callable[[np.random.Generator], tuple[Any, ...]]] = {
+    "Normal": lambda rng: _drawn(rng.standard_normal, rng),
+    "Heavy tails": lambda rng: _drawn(lambda shape: rng.standard_t(2, shape), rng),
+    "Counts": lambda rng: _drawn(lambda shape: rng.poisson(2, shape), rng),
+    "Yes or no": lambda rng: _drawn(lambda shape: rng.random((shape[0], 12)) < 0.4, rng),
+    "Gaps": lambda rng: _drawn(
+        lambda shape: np.where(rng.random(shape) < 0.2, np.nan, rng.normal(size=shape)), rng
+    ),
+    "Real labels": lambda rng: (list(rng.normal(size=(80, 6, 5))), rng.normal(size=80)),
+    "Patients": _patients,
+    "A true concept": lambda rng: make_bags(80, random_state=int(rng.integers(2**31))),
+}
+
+
+def false_alarms(n_runs: int = N_RUNS) -> list[dict[str, Any]]:
+    """For each kind of clean data, the number of draws with any finding."""
+    return [
+        {
+            "kind": kind,
+            "runs": n_runs,
+            "alarms": sum(not audit(draw(np.random.default_rng(i))).empty for i in range(n_runs)),
+        }
+        for kind, draw in CLEAN.items()
+    ]
