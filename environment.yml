@@ -9,7 +9,7 @@ dependencies:
   - make
   - pip
   # the package
-  - chardet>=7.4.3,<8
+  - chardet>=7.8,<8
   - click>=8.2
   - highspy>=1.11
   - jinja2>=3.1.2
@@ -17,10 +17,10 @@ dependencies:
   - matplotlib-base>=3.9
   - numba>=0.61
   - numpy>=2.0
-  - pandas>=2.2
+  - pandas>=2.2.2
   - pillow>=10
   - platformdirs>=4
-  - pooch>=1.8
+  - pooch>=1.8.2
   - psutil>=5.9
   - requests>=2.33
   - scikit-learn>=1.9,<1.10

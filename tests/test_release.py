@@ -93,13 +93,16 @@ def test_a_folder_of_compare_resumes_without_fitting(tmp_path):
 
 @pytest.mark.parametrize("archive", ARCHIVES.values(), ids=[path.name for path in ARCHIVES])
 def test_the_reference_keeps_every_key_and_number(archive):
-    """But for the methods whose version has been raised since."""
+    """But for the methods whose version has been raised since, and for corrected numbers."""
+    # In some folds of these sets, a feature that was constant in training acted through its units.
+    corrected = ("elephant/", "fox/", "tiger/", "newsgroups", "web1/")
     store, raised = reference_store(), ("AutoMILClassifier", "AutoMILRegressor", "BagMarginSVM")
     declared = {store.path(e.key) for e in catalogue.select(catalogue.EXPERIMENTS)}
     for name, checksum in json.loads(archive.read("reference.json")).items():
         if not Path(name).name.startswith(raised):
             assert store.root / name in declared
-            assert hashlib.sha256((store.root / name).read_bytes()).hexdigest() == checksum, name
+            found = hashlib.sha256((store.root / name).read_bytes()).hexdigest()
+            assert found == checksum or name.startswith(corrected), name
 
 
 @pytest.mark.slow

@@ -3,8 +3,10 @@
 import importlib
 import inspect
 import re
+from operator import attrgetter
 from pathlib import Path
 
+from docutils import nodes
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sphinx import addnodes
 
@@ -94,6 +96,36 @@ def lead_to_own_page(app, doctree):
             link["reftarget"], link["reftargetid"] = f"{_LISTING}/{name}", None
 
 
+def link_names(app, doctree, docname):
+    """In each section, the first mention of a public name in code type leads to its page."""
+    pages = {
+        spelling: f"{_LISTING}/{name}"
+        for members in public_names().values()
+        for name in members
+        for spelling in (name, name.rpartition(".")[2])
+    }
+    linked = set()
+    for code in list(doctree.findall(nodes.literal)):
+        around, page = [code.parent], pages.get(code.astext())
+        while around[-1].parent and not isinstance(around[-1], nodes.section):
+            around.append(around[-1].parent)
+        is_taken = any(isinstance(node, nodes.reference | nodes.title) for node in around)
+        if page not in (None, docname) and not is_taken and (page, id(around[-1])) not in linked:
+            linked.add((page, id(around[-1])))
+            uri = app.builder.get_relative_uri(docname, page)
+            code.replace_self(nodes.reference("", "", code.deepcopy(), internal=True, refuri=uri))
+
+
+def find_inherited_source(app, doctree):
+    """The source links look for a method in its own class, and so miss an inherited one."""
+    for signature in doctree.findall(addnodes.desc_signature):
+        if "." in signature.get("fullname", ""):
+            member = attrgetter(signature["fullname"])(importlib.import_module(signature["module"]))
+            inner = getattr(member, "fget", None) or getattr(member, "func", member)
+            function = inspect.unwrap(inner)
+            signature["module"], signature["fullname"] = function.__module__, function.__qualname__
+
+
 def escape_types(app, what, name, member, options, lines):
     """Keep types as written: 2**-10 would end their italics, and quotes would be curled."""
     for number, line in enumerate(lines):
@@ -112,6 +144,8 @@ def setup(app):
     app.connect("config-inited", write_pages, priority=400)  # before the contents are read
     app.connect("source-read", append_tables)
     app.connect("doctree-read", lead_to_own_page)
+    app.connect("doctree-read", find_inherited_source, priority=400)  # before viewcode
+    app.connect("doctree-resolved", link_names)
     for step in (escape_types, name_no_type):
         app.connect("autodoc-process-docstring", step, priority=400)  # before Napoleon
     return {"parallel_read_safe": True}

@@ -2,16 +2,29 @@
 
 import csv
 from collections import defaultdict
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 
-from mil.evaluation._methods import stored
+from mil._paths import source_root
 from mil.evaluation._store import read, reference_store
+from milbook import catalogue
 from milbook.views.table import title
 
 MARKER = "<!-- The site lists the files here. -->"
 SPLITS = ("folds", "repeat", "fold", "bag", "truth")
-PREDICTIONS = ("method", *SPLITS, "predicted", "score")
+PREDICTIONS = ("method", *SPLITS, "predicted", "score", "chapter")
+
+
+def shown_rows():
+    """By data set, the chapter of each (name in its tables, key) on the book's first splits."""
+    shown = defaultdict(dict)
+    for notebook in sorted(source_root().glob("notebooks/*.ipynb")):
+        for experiment in catalogue.declared_in(notebook):
+            for e in catalogue.evaluations(replace(experiment, listed_as="")):
+                if e.seed == 0:
+                    shown[e.dataset].setdefault((e.row, e.key), notebook.stem)
+    return shown
 
 
 def _rows(name, key):
@@ -30,9 +43,9 @@ def _rows(name, key):
                 yield (*place, bag + 1, "", decision, "")
 
 
-def write_tables(dataset, keys, folder):
-    """Write a data set's two files from the stored evaluations `keys`, which are by name."""
-    predictions = [row for name, key in keys.items() for row in _rows(name, key)]
+def write_tables(dataset, shown, folder):
+    """Write a data set's two files, from its part of `shown_rows`."""
+    predictions = [(*row, chapter) for pair, chapter in shown.items() for row in _rows(*pair)]
     splits = sorted({row[1 : 1 + len(SPLITS)] for row in predictions})
     tables = {"splits": [SPLITS, *splits], "predictions": [PREDICTIONS, *predictions]}
     folder.mkdir(parents=True, exist_ok=True)
@@ -46,15 +59,12 @@ def write_tables(dataset, keys, folder):
 def list_tables(app, docname, source):
     if MARKER not in source[0]:
         return
-    keys = defaultdict(dict)
-    for (name, dataset), line in stored().items():
-        keys[dataset][name] = line["key"]
     lines = ["| Data set | Splits | Predictions |", "|---|---|---|"]
-    for dataset in keys:
+    for dataset, shown in sorted(shown_rows().items()):
         links = [
             f'<a href="{"../" * docname.count("/")}tables/{escape(path.name)}" download>'
             f"{escape(path.name)}</a> ({path.stat().st_size / 1000:,.0f} kB)"
-            for path in write_tables(dataset, keys[dataset], Path(app.outdir, "tables"))
+            for path in write_tables(dataset, shown, Path(app.outdir, "tables"))
         ]
         lines.append(f"| {' | '.join([title(dataset), *links])} |")
     source[0] = source[0].replace(MARKER, "\n".join(lines))

@@ -13,6 +13,7 @@
       const options = [...new Set(readings.map((reading) => reading.choices[factor]))];
       const labels = options.map((value) => {
         const input = make("input", { type: "radio", name: `${method} ${factor}`, value });
+        input.autocomplete = "off"; // or Back would restore the switches without their figures
         input.dataset.factor = factor;
         input.onchange = () => onChoice(factor, value);
         return make("label", {}, input, value);

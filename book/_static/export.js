@@ -5,9 +5,18 @@
 
   const textOf = (node) => node.textContent.replace(/\s+/g, " ").trim();
 
+  // A formula's source, less its spacing. The text of the typeset form loses every exponent.
+  function sourceOf(formula) {
+    const [item] = window.MathJax?.startup?.document?.getMathItemsWithin(formula) ?? [];
+    const tex = item?.math ?? formula.textContent.trim().slice(2, -2);
+    return tex.replace(/\\[,;:! ]/g, " ").replace(/\\(text|mathrm|mathcal|left|right)\b|\\/g, "");
+  }
+
   // A cell's value, and the notes under it.
   function partsOf(cell) {
     const copy = cell.cloneNode(true);
+    const formulas = [...cell.querySelectorAll(".math")].map(sourceOf);
+    copy.querySelectorAll(".math").forEach((node, i) => node.replaceWith(formulas[i]));
     const notes = [...copy.querySelectorAll(NOTE)].filter((n) => !n.parentElement.closest(NOTE));
     copy.querySelectorAll("summary, br").forEach((node) => node.after(" "));
     notes.forEach((note) => note.remove());

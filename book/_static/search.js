@@ -1,5 +1,5 @@
-// Adjusts Sphinx's search: chapters on the subject come first, snippets are prose, and a result
-// opens at its match.
+// Adjusts Sphinx's search: chapters on the subject and pages with the phrase come first, snippets
+// are prose, and a result opens at its match.
 {
   const NOT_CONTENT = `h1, .headerlink, script, style, .onlyprint, .toctree-wrapper, .viewcode-link,
     .mil-export, .mil-status, #rerun-this-page, summary .admonition-title,
@@ -31,16 +31,31 @@
       .reduce((best, passage) => (best && merit(best) >= merit(passage) ? best : passage), null);
   }
 
+  // How much a page has the words side by side. Sphinx's index knows only that it has each.
+  function phraseMerit(scope, patterns) {
+    if (patterns.length < 2) return 0;
+    const phrase = new RegExp(patterns.map((pattern) => pattern.source).join("[\\s-]+"), "iu");
+    const count = (parts) => [...scope.querySelectorAll(parts)].filter((p) => phrase.test(p.textContent)).length;
+    return 100 * count("h1") + 10 * count("h2, h3") + Math.min(count("p, dt"), 9);
+  }
+
+  function putPhrasesFirst(list) {
+    const merit = (item) => Number(item.querySelector(".context")?.dataset.merit ?? 0);
+    const sorted = [...list.children].sort((a, b) => merit(b) - merit(a));
+    if (sorted.some((item, i) => item !== list.children[i])) list.append(...sorted);
+  }
+
   function snippet(html, _, anchor) {
     const page = new DOMParser().parseFromString(html, "text/html");
     const scope = page.getElementById(anchor.slice(1)) ?? page.querySelector("article");
+    const patterns = patternsOf(parameter("q"));
+    const merit = phraseMerit(scope, patterns);
     scope.querySelectorAll(NOT_CONTENT).forEach((node) => node.remove());
     scope.querySelectorAll("td, th, .classifier").forEach((node) => node.before(" "));
     scope.querySelectorAll(".math").forEach((node) => {
       const tex = node.textContent.trim().slice(2, -2);
       node.textContent = /^\\?\w+$/.test(tex) ? tex.replace("\\", "") : "…";
     });
-    const patterns = patternsOf(parameter("q"));
     let passage = bestPassage(scope, patterns);
     if (!passage || passage.matches("h2, h3, h4, pre, thead tr")) passage = scope.querySelector("p") ?? scope;
     // A parameter's name says little without its description.
@@ -50,7 +65,9 @@
     const start = match > 120 ? text.indexOf(" ", match - 100) + 1 : 0;
     const shown = text.slice(start).replace(/^(.{240}\S*).+/, "$1 …");
     const textContent = (start ? "… " : "") + shown;
-    return Object.assign(document.createElement("p"), { className: "context", textContent });
+    const context = Object.assign(document.createElement("p"), { className: "context", textContent });
+    context.dataset.merit = merit;
+    return context;
   }
 
   function score([page, title, anchor, , points]) {
@@ -92,8 +109,11 @@
     Scorer.score = score;
     Search.makeSearchSummary = snippet;
     const query = new URLSearchParams({ match: parameter("q") });
-    const passOnQuery = () => results.querySelectorAll("li > a").forEach((a) => (a.search = query));
-    new MutationObserver(passOnQuery).observe(results, { childList: true, subtree: true });
+    const update = () => {
+      results.querySelectorAll("li > a").forEach((a) => (a.search = query));
+      results.querySelectorAll("ul").forEach(putPhrasesFirst);
+    };
+    new MutationObserver(update).observe(results, { childList: true, subtree: true });
   });
 
   window.addEventListener("load", () => {

@@ -13,7 +13,7 @@ function labelCells(table) {
   }
   table.style.setProperty("--columns", labels.length - 1);
   for (const row of table.tBodies[0].rows) {
-    [...row.cells].slice(1).forEach((cell, i) => (cell.dataset.label = labels[i + 1]));
+    [...row.cells].forEach((cell, i) => labels[i] && (cell.dataset.label = labels[i]));
   }
 }
 

@@ -60,3 +60,21 @@ def test_the_explorer_works_from_a_file_and_is_a_table_without_scripts(browser, 
         row = page.get_by_role("row", name="Standard inputs, small weights, largest output, nested")
         expected = stored_means("ELM-MIL, standard inputs, small weights, largest output, nested")
         expect(row.locator("td")).to_have_text(expected)
+
+
+def test_switches_and_figures_agree_after_going_back(browser, address):
+    with visiting(browser, address, "notebooks/explorer.html") as (page, _):
+        explorer = page.get_by_role("group", name="Readings of MILPIS")
+
+        def state():
+            chosen = explorer.locator(":checked").evaluate_all("all => all.map(i => i.value)")
+            return chosen, explorer.get_by_role("status").inner_text()
+
+        start = state()
+        explorer.get_by_role("button", name="Our first reading").click()
+        first = state()
+        page.goto(address + "book/cite.html")
+        page.go_back()
+        page.wait_for_timeout(300)  # the browser restores a form after the page has loaded
+        assert start != first
+        assert state() in (start, first)

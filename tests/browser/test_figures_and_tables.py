@@ -150,3 +150,14 @@ def test_the_ledger_suits_a_thumb(address, browser):
 def test_a_page_of_results_says_that_they_are_stored(address, browser):
     with visiting(browser, address, "notebooks/musk.html") as (page, _):
         expect(page.locator(".mil-status").first).to_contain_text("stored")
+
+
+def test_formulas_are_copied_with_their_exponents(address, browser):
+    with visiting(browser, address, "notebooks/complexity.html") as (page, _):
+        page.evaluate("MathJax.startup.promise")
+        table = page.locator("div:has(> table .math)").first
+        table.locator("xpath=following::button[text()='Copy table']").first.click()
+        expect(page.get_by_role("button", name="Copied")).to_be_visible()
+        cells = [cell.replace(" ", "") for row in clipboard_rows(page) for cell in row]
+    assert "O(mn^2)" in cells
+    assert not [cell for cell in cells if "\\" in cell]

@@ -38,6 +38,8 @@ def test_search_lands_on_the_match(address, browser, viewport):
     [
         ("Noise", "notebooks/noise.html"),
         ("cite", "book/cite.html"),
+        ("missing values", "manual/reading-data.html"),
+        ("label noise", "notebooks/noise.html"),
         ("read_bags", "read_bags.html"),
     ],
 )
@@ -107,6 +109,21 @@ def test_a_class_links_to_its_source(address, browser):
         page.get_by_role("link", name="[source]").first.click()
         expect(page.locator(".viewcode-block:target")).to_contain_text("class MILPIS(")
     assert not faults
+
+
+def test_the_quick_start_leads_to_a_class_and_to_the_source_of_its_fit(address, browser):
+    with visiting(browser, address, "book/manual/quick-start.html") as (page, _):
+        page.locator("article").get_by_role("link", name="AutoMILClassifier").first.click()
+        page.locator("dt[id$='.fit']").get_by_role("link", name="[source]").click()
+        expect(page.locator(".viewcode-block:target")).to_contain_text("def fit(")
+
+
+def test_every_method_has_its_source_and_every_term_its_link(address):
+    for path in SITE.glob("book/manual/api/*.html"):
+        methods = BeautifulSoup(path.read_bytes(), "html.parser").select("dl.method > dt")
+        assert not [method["id"] for method in methods if not method.select(".viewcode-link")]
+    terms = BeautifulSoup((SITE / "book/glossary.html").read_bytes(), "html.parser")
+    assert not [term["id"] for term in terms.select(".mil-entry") if not term.select("a[href]")]
 
 
 def test_a_citation_leads_to_its_marked_reference(address, browser):

@@ -44,6 +44,12 @@ CONTENT_FAULTS = r"""async () => {
             .filter(table => [table.parentElement, ...table.querySelectorAll("td")]
                 .some(box => box.scrollWidth > box.clientWidth + 1))
             .map(table => `table does not fit: ${table.rows[0].textContent}`),
+        ...all("article table[data-layout]").filter(table => {
+            const corner = [...table.tHead.rows].at(-1).cells[0];
+            const name = table.tBodies[0].rows[0]?.cells[0];
+            return name?.offsetHeight && corner.textContent && !corner.offsetHeight
+                && getComputedStyle(name, "::before").content === "none";
+        }).map(table => `first heading is lost: ${table.rows[0].textContent}`),
         // The build notes the labels that overlap in either drawing of a figure.
         ...all('picture[data-overlaps]:not([data-overlaps=""])')
             .map(picture => `labels overlap: ${picture.dataset.overlaps}`),
@@ -127,6 +133,7 @@ def test_page_is_sound(address, phone, name):
         ('<div style="overflow:auto"><table width=500><td>a</table></div>', "table does not fit"),
         ("<script>console.error('oh')</script>", "logged error"),
         ("<p>{cite:p}yuan2014</p>", "raw markup"),
+        ("<table data-layout><thead hidden><th>A<tbody><td>b</table>", "first heading is lost"),
         ("<table><td>a</table>", "table cannot be copied"),
         (rf'<p class="math">\(\mathrm{{{"x" * 90}}}\)</p>', "formula cut off"),
         ('<p class="cell_output"><img src="logo.svg" alt="A logo"></p>', "small labels"),

@@ -23,7 +23,8 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 EXPORTED = [getattr(mil, name) for name in mil.__all__]
-ESTIMATORS = [kind for kind in EXPORTED if issubclass(kind, BaseEstimator)]
+WRAPPERS = [mil.InstanceTransformer]  # it needs an argument, and has tests of its own
+ESTIMATORS = [kind for kind in EXPORTED if issubclass(kind, BaseEstimator) and kind not in WRAPPERS]
 CLASSIFIERS = [kind for kind in ESTIMATORS if is_classifier(kind())]
 REGRESSORS = [kind for kind in ESTIMATORS if is_regressor(kind())]
 MODELS = CLASSIFIERS + REGRESSORS
@@ -267,3 +268,19 @@ def test_bad_input_is_refused_and_the_last_fit_survives(kind):
     with pytest.raises(ValueError, match=r"2 features, but .* fitted on 3"):
         output(model, [np.ones((2, 2))])
     np.testing.assert_array_equal(output(model), output(fitted(kind)))
+
+
+@each(kind for kind in CLASSIFIERS if "class_weight" in kind().get_params())
+def test_weighting_a_rare_class_raises_its_recall(kind):
+    bags, y = make_bags(700, bag_size=4, separation=1.5, positive_rate=0.15, random_state=0)
+    models = (seeded(kind).set_params(class_weight=weight) for weight in (None, "balanced"))
+    plain, weighted = (m.fit(bags[:100], y[:100]).predict(bags[100:]) for m in models)
+    assert weighted[y[100:] == 1].mean() > plain[y[100:] == 1].mean() + 0.05
+
+
+@each(kind for kind in MODELS if "instance_scaling" in kind().get_params())
+def test_a_feature_that_was_constant_is_ignored_once_scaled(kind):
+    model = seeded(kind).set_params(instance_scaling="standard")
+    model.fit([np.c_[bag, np.full(len(bag), 2.0)] for bag in FEW], FEW_Y)
+    same, other = ([np.c_[bag, np.full(len(bag), v)] for bag in NEW[:4]] for v in (2.0, 900.0))
+    np.testing.assert_allclose(output(model, other), output(model, same))

@@ -1,6 +1,5 @@
 """Statistics against numbers from outside, and the rules that turn results into verdicts."""
 
-import copy
 import subprocess
 import sys
 
@@ -11,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from mil._paths import source_root
 from mil.evaluation._runner import Run
 from mil.evaluation._statistics import Estimate
-from milbook import catalogue, published, readings
+from milbook import catalogue, fresh, published, readings
 from milbook.claims import ledger, rules
 from milbook.claims.rules import Check, Claim
 from milbook.groups import BINARY, COREL, IMAGES, MUSK
@@ -28,11 +27,6 @@ def results():
     return Results([(chosen, Run("none").get(chosen))], {n: replay(n) for n in ledger.MEASUREMENTS})
 
 
-def verdict(results, text):
-    (claim,) = (claim for claim in CLAIMS if claim.text.startswith(text))
-    return claim.outcome(results).verdict
-
-
 @pytest.mark.parametrize(
     ("holds", "caveat", "expected"),
     [
@@ -40,7 +34,8 @@ def verdict(results, text):
         ([True, None], "", "inconclusive"),
         ([True, False, False], "", "partly"),
         ([None, False], "", "not reproduced"),
-        ([True, False], "Our programs.", "not comparable"),
+        ([True, False], "Our programs.", "partly"),
+        ([True], "Our programs.", "reproduced"),
         ([], "", "not testable"),
     ],
 )
@@ -58,7 +53,14 @@ def test_a_tie_or_a_ratio_within_timing_noise_is_inconclusive():
         True,
         False,
     ]
-    assert [rules.within("", gap, 1).holds for gap in (-2.9, 3.6, 4.1)] == [True, None, False]
+    assert [rules.within("", gap, 1).holds for gap in (-1.9, 2.1, 3.9, -4.1)] == [
+        True,
+        None,
+        None,
+        False,
+    ]
+    gains = [rules.matters("", Estimate(mean, 1, 99)).holds for mean in (1.2, 1.5, 4.5, 4.8)]
+    assert gains == [False, None, None, True]
 
 
 def test_every_testable_claim_is_tested(results):
@@ -66,20 +68,69 @@ def test_every_testable_claim_is_tested(results):
         assert (claim.outcome(results).verdict == "not testable") == isinstance(claim.checks, str)
 
 
-def test_other_results_give_other_verdicts(results):
-    claims = ("Its accuracy on COREL", "Over all seven sets", "Its choice of the closest")
-    assert [verdict(results, text) for text in claims] == ["reproduced"] * 2 + ["inconclusive"]
-    changed = copy.deepcopy(results)
-    for name in BINARY + COREL:
-        for fold in changed.folds("MILPIS", name):
-            fold["score"] -= 10
-    found = [verdict(changed, text) for text in claims]
-    assert found == ["not reproduced", "not comparable", "not reproduced"]
+def falsified(results, change, *rows):
+    """The results, with `change` applied to each fold of the rows that start so."""
+    run = Run()
+    for evaluation in results.evaluations.values():
+        folds = results.folds(evaluation.row, evaluation.dataset)
+        folds = list(map(change, folds)) if evaluation.row.startswith(rows) else folds
+        run.folds[evaluation.key + evaluation.row] = folds
+    run.of = lambda evaluation: run.folds[evaluation.key + evaluation.row]
+    return Results([(list(results.evaluations.values()), run)], results.measurements)
+
+
+def predicting(fold, predicted):
+    return fold | {"predicted": predicted, "score": 100 * np.mean(predicted == fold["truth"])}
+
+
+def constant(fold):
+    return predicting(fold, np.zeros(len(fold["truth"]), int))
+
+
+def shuffled(fold):
+    return predicting(fold, np.random.default_rng(fold["test"]).permutation(fold["predicted"]))
+
+
+def main_verdicts(results, paper):
+    return [claim.outcome(results).verdict for claim in ledger.CLAIMS[paper] if claim.main]
+
+
+@pytest.mark.parametrize("change", [constant, shuffled])
+def test_a_method_that_has_learnt_nothing_fails_its_main_claims(results, change):
+    false = falsified(results, change, "MILPIS, seed", "ELM-MIL, seed")
+    for paper in ledger.CLAIMS:
+        verdicts = main_verdicts(false, paper)
+        del verdicts[2]  # the claim on time
+        assert verdicts == ["not reproduced"] * 3
+
+
+def test_a_selection_that_matters_would_be_seen(results):
+    false = falsified(results, constant, *fresh.PAIR_CONTROLS, fresh.ELM_CONTROL)
+    assert [main_verdicts(false, paper)[3] for paper in ledger.CLAIMS] == ["reproduced"] * 2
+
+
+def test_a_published_figure_that_is_ten_points_higher_is_not_reproduced(results, monkeypatch):
+    moved = published.figures().assign(value=lambda table: table.value + 10)
+    monkeypatch.setattr(published, "figures", lambda: moved)
+    verdicts = main_verdicts(results, "MILPIS")[:1] + main_verdicts(results, "ELM-MIL")[:2]
+    assert verdicts == ["not reproduced"] * 3
+
+
+@pytest.mark.parametrize("paper", ledger.CLAIMS)
+def test_a_method_ten_times_as_slow_fails_its_claim_on_time(results, paper, monkeypatch):
+    assert main_verdicts(results, paper)[2] == "reproduced"
+    trials = results.trials
+    monkeypatch.setattr(
+        results, "trials", lambda row, *a: trials(row, *a) * (1 + 9 * (row == paper))
+    )
+    assert main_verdicts(results, paper)[2] in ("partly", "not reproduced")
 
 
 def test_the_reading_called_nearest_is_the_nearest(results):
     nearest = readings.NEAREST_ELM[readings.ON_TEST_FOLDS]
     assert rules.nearest_reading(results, "ELM-MIL") == nearest.row
+    for method, chosen in readings.CHOSEN.items():
+        assert rules.nearest_reading(results, method, readings.NESTED) == chosen.row
 
 
 def test_claims_import_no_plotting_module():
@@ -103,11 +154,12 @@ def test_auc_is_scikit_learns(method, results):
 
 def test_the_readmes_figures_are_the_books(results):
     readme = " ".join((source_root() / "README.md").read_text("utf-8").split())
-    elm = rules.nearest_reading(results, "ELM-MIL")
-    gaps = " and ".join(number(-results.gap(elm, name)) for name in MUSK)
-    lead = results.gain("MILPIS", "MILPIS, random pair", *BINARY, *COREL)
-    assert f"within {gaps} points" in readme
+    run = fresh.Fresh(results)
+    lead = run.lead("MILPIS", "MILPIS, random pair", *BINARY, *COREL).mean
+    theirs = np.mean([published.value("ELM-MIL", name) for name in MUSK])
+    assert f"within {number(rules.largest_gap(run, 'MILPIS', BINARY))} points" in readme
     assert f"only {number(lead)} points" in readme
+    assert f"{number(run.mean('ELM-MIL', *MUSK))}%, against a published {number(theirs)}%" in readme
 
 
 def test_published_figures_give_the_papers_own_averages():

@@ -109,9 +109,11 @@ def test_a_missing_weka_says_how_to_get_it(tmp_path, monkeypatch):
 
 
 def downloads(dataset, names, folder):
-    write = runpy.run_path(str(source_root() / "book/_ext/result_tables.py"))["write_tables"]
-    paths = write(dataset, {name: stored()[name, dataset]["key"] for name in names}, folder)
-    return map(pd.read_csv, paths)
+    module = runpy.run_path(str(source_root() / "book/_ext/result_tables.py"))
+    shown = module["shown_rows"]()[dataset]
+    assert not [name for name, _ in shown if re.search("wider|none/", name)]
+    pairs = [(name, stored()[name, dataset]["key"]) for name in names]
+    return map(pd.read_csv, module["write_tables"](dataset, {p: shown[p] for p in pairs}, folder))
 
 
 def test_the_downloads_hold_the_books_splits_and_predictions(tmp_path, musk1):
@@ -141,4 +143,4 @@ def test_the_manuals_export_numbers_bags_as_the_downloads_do(tmp_path, monkeypat
 
 def test_the_manual_names_every_set():
     page = (MANUAL / "data.md").read_text("utf-8")
-    assert not [name for name in BENCHMARKS if f"`{name}`" not in page]
+    assert not [name for name in BENCHMARKS if f"`{name.removesuffix('-sound')}`" not in page]

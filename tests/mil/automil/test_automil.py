@@ -115,10 +115,13 @@ def test_the_average_equals_a_slow_version():
     np.testing.assert_allclose(list(model.view_weights_.values()), weights, atol=1e-8)
 
     # The log-odds of held-out and new bags lie on one rising line in the weighted sum.
-    line = np.polyfit(outputs @ weights, np.diff(np.log(model.held_out_proba_))[:, 0], 1)
+    line = np.polyfit(
+        model._blend.held_out_sum[:, 0], np.diff(np.log(model.held_out_proba_))[:, 0], 1
+    )
     new = model._blend.view_outputs(PackedBags(NEW[:9]))[..., 0]
+    summed = signs.mean() + weights @ (new - signs.mean())
     assert line[0] > 0
-    np.testing.assert_allclose(model.decision_function(NEW[:9]), np.polyval(line, weights @ new))
+    np.testing.assert_allclose(model.decision_function(NEW[:9]), np.polyval(line, summed))
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

@@ -57,7 +57,7 @@ class Explorer:
                 "sets": list(paper),
                 "published": list(paper.values()),
                 "first": first_reading(method),
-                "nearest": nearest_reading(results, method),
+                "nearest": nearest_reading(results, method, readings.NESTED),
                 "readings": [
                     {
                         "row": r.row,

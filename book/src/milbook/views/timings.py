@@ -1,8 +1,8 @@
 """Tables and figures of time: cross-validations, and growth with the data."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
 
 from milbook import published
 from milbook.catalogue import BINARY, CLASSIFIERS, MUSK, SELECTORS
@@ -111,32 +111,27 @@ def dots(results: Results, rows: Names, datasets: Names) -> Figure:
     return figure
 
 
-@picture
 def against_accuracy(results: Results) -> Figure:
-    """Each method's mean accuracy on the binary sets against its time."""
-    figure, (ax,) = panels(1, 1, 4.6)
-    points = [
-        (results.seconds(row, *BINARY), results.mean(row, *BINARY), row) for row in CLASSIFIERS
-    ]
-    points = sorted(point for point in points if np.isfinite(point[:2]).all())
-    for seconds, accuracy, row in points:
-        ax.plot(seconds, accuracy, **marks(row) | {"markersize": 8})
-        # A label moves where a neighbour on the right would run into it, and again on the left.
-        near = [s / seconds for s, a, _ in points if abs(a - accuracy) < 0.5]
-        right, left = any(1 < r < 2.2 for r in near), any(1 / 1.6 < r < 1 for r in near)
-        offset, align = ((0, 10), "center") if left else ((-7, 0), "right")
-        ax.annotate(
-            row, (seconds, accuracy), offset if right else (7, 0), textcoords="offset points",
-            ha=align if right else "left", va="center", size=8.5,
-        )  # fmt: skip
-    log_axis(ax.xaxis)
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    ax.margins(x=0.16)
-    ax.set(
-        xlabel="Seconds for one 10-fold cross-validation of all five sets",
-        ylabel="Mean accuracy, %",
-    )
-    ax.grid()
+    """Each method's mean accuracy on the binary sets, beside its time."""
+    rows = {row: (results.mean(row, *BINARY), results.seconds(row, *BINARY)) for row in CLASSIFIERS}
+    table = pd.DataFrame.from_dict(rows, orient="index", columns=["score", "seconds"]).dropna()
+    return score_and_time(table, "Mean accuracy, %", "Seconds")
+
+
+@picture
+def score_and_time(table: pd.DataFrame, score: str, time: str) -> Figure:
+    """Each method's `score` beside its `seconds`, the best first. The arguments name the axes."""
+    table = table.sort_values("score", ascending=False)
+    figure, axes = panels(1, 2, 1 + 0.25 * len(table), phone_columns=2, sharey=True)
+    for i, (method, row) in enumerate(table.iterrows()):
+        axes[0].plot(row.score, i, **marks(method))
+        axes[1].plot(row.seconds, i, **marks(method))
+    axes[0].set_yticks(range(len(table)), table.index)
+    axes[0].set(xlabel=score, ylim=(len(table) - 0.4, -0.6))
+    axes[1].set(xlabel=time)
+    log_axis(axes[1].xaxis)
+    for ax in axes:
+        ax.grid(axis="y")
     return figure
 
 

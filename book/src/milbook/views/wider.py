@@ -7,8 +7,9 @@ from matplotlib.figure import Figure
 from mil.evaluation._statistics import critical_difference, friedman
 from milbook import published
 from milbook.groups import BINARY
-from milbook.views.style import INK, SEQUENTIAL, log_axis, marks, panels, picture
+from milbook.views.style import INK, SEQUENTIAL, panels, picture
 from milbook.views.table import Table, number, p_value, significant, title, with_interval
+from milbook.views.timings import score_and_time
 
 _METRICS = {"auc": "AUC", "balanced_accuracy": "Balanced accuracy"}
 
@@ -49,21 +50,9 @@ def shortfalls(auc: pd.DataFrame) -> Figure:
     return figure
 
 
-@picture
 def against_time(means: pd.DataFrame) -> Figure:
-    """Each method's mean AUC beside its mean time, the most accurate first."""
-    means = means.sort_values("auc", ascending=False)
-    figure, axes = panels(1, 2, 1 + 0.25 * len(means), phone_columns=2, sharey=True)
-    for i, (method, row) in enumerate(means.iterrows()):
-        axes[0].plot(row.auc, i, **marks(method))
-        axes[1].plot(row.seconds, i, **marks(method))
-    axes[0].set_yticks(range(len(means)), means.index)
-    axes[0].set(xlabel="Mean AUC, %", ylim=(len(means) - 0.4, -0.6))
-    axes[1].set(xlabel="Seconds per fold")
-    log_axis(axes[1].xaxis)
-    for ax in axes:
-        ax.grid(axis="y")
-    return figure
+    """Each method's mean AUC beside its mean time."""
+    return score_and_time(means.rename(columns={"auc": "score"}), "Mean AUC, %", "Seconds per fold")
 
 
 def leads(tests: pd.DataFrame) -> Table:
