@@ -94,9 +94,9 @@ class Batch:
 class Training:
     """A task, and what was drawn from its bags before any view learns.
 
-    `sample` holds the `bags` at `positions`, cut to size. `centres` are the bags that kernels compare others
-    with, and `landmark_groups` says which group gave each landmark. `folds` test the small fits
-    that follow the views' own: their lines and their weights.
+    `sample` holds the `bags` at `positions`, cut to size. `centres` are the bags that kernels
+    compare others with, and `landmark_groups` says which group gave each landmark. `folds` test
+    the small fits that follow the views' own: their lines and their weights.
     """
 
     task: Task

@@ -10,7 +10,7 @@ import numpy as np
 from mil._search import Split
 from mil._warn import warn
 from mil.datasets import Dataset
-from mil.evaluation._protocols import check_classes_are_learnt, targets
+from mil.evaluation._protocols import check_classes_are_learnt
 
 
 def _pairs(cv: Any, y: np.ndarray, groups: np.ndarray | None, seed: int) -> list[Any]:
@@ -80,7 +80,6 @@ def own_splits(
     cv: Any, name: str, data: Dataset, units: np.ndarray | None, regression: bool, seed: int
 ) -> tuple[tuple[Split, ...], int]:
     """The splits of `cv`, and how many make a run. `units` join groups and copies of a bag."""
-    y = targets(data, regression)
     # A splitter may go by the groups' own values, or by the labels'.
     groups = units if data.groups is None else data.groups
     pairs = _pairs(cv, np.asarray(data.y), groups, seed)

@@ -43,7 +43,7 @@ def _refined(
 
     `X` holds the positive bags' instances, and `weights` a column for each fold.
     """
-    n_folds, n_features, n_starts = starts.shape
+    n_folds, _, n_starts = starts.shape
     weights = np.repeat(weights, n_starts, axis=1).astype(X.dtype)
     factors, directions = [linalg.cho_factor(matrix) for matrix in noise], starts
     for step in range(N_STEPS):

@@ -59,7 +59,7 @@ def output(model, bags=NEW):
 
 
 def test_every_export_is_covered():
-    assert {*MODELS, mil.BagPooler, mil.BagScaler} == set(EXPORTED)
+    assert {*MODELS, *WRAPPERS, mil.BagPooler, mil.BagScaler} == set(EXPORTED)
 
 
 @each(ESTIMATORS)

@@ -148,8 +148,10 @@ def test_the_printed_wins_are_those_of_the_papers_tables():
 
 @pytest.mark.parametrize("method", ["MILPIS", "C4.5"])  # the tree's scores are full of ties
 def test_auc_is_scikit_learns(method, results):
-    areas = [roc_auc_score(f["truth"], f["decision"]) for f in results.folds(method, "musk1")]
-    assert results.auc(method, "musk1") == pytest.approx(100 * np.mean(areas))
+    folds = results.folds(method, "musk1")
+    areas = [roc_auc_score(f["truth"], f["decision"]) for f in folds]
+    sizes = [len(f["test"]) for f in folds]
+    assert results.auc(method, "musk1") == pytest.approx(100 * np.average(areas, weights=sizes))
 
 
 def test_the_readmes_figures_are_the_books(results):

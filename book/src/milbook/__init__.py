@@ -6,5 +6,6 @@ from milbook.page import Page
 
 __all__ = [
     "AttentionPooling", "DeepAttention", "Experiment", "Page",
-    "catalogue", "claims", "fresh", "measure", "own_data", "published", "readings", "variants", "views",
+    "catalogue", "claims", "fresh", "measure", "own_data", "published", "readings",
+    "variants", "views",
 ]  # fmt: skip

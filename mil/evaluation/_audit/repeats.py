@@ -54,9 +54,10 @@ def _nearest(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sketch = points @ np.random.default_rng(0).normal(
             size=(points.shape[1], _SEARCH_DIMENSIONS)
         )
-    others = KDTree(sketch).query(sketch, min(_NEIGHBOURS + 1, len(points)), eps=1)[1]
+    # The sketch misjudges distances, so it proposes more neighbours than are kept.
+    others = KDTree(sketch).query(sketch, min(4 * _NEIGHBOURS, len(points)), eps=1)[1]
     distances = np.column_stack([np.linalg.norm(points - points[k], axis=1) for k in others.T])
-    order = distances.argsort(axis=1)[:, 1:]
+    order = distances.argsort(axis=1)[:, 1 : _NEIGHBOURS + 1]
     return np.take_along_axis(others, order, 1), np.take_along_axis(distances, order, 1)
 
 

@@ -6,6 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 from sklearn.neighbors import KNeighborsClassifier
@@ -97,7 +98,7 @@ def test_a_real_signal_is_recommended():
 
 @pytest.fixture(scope="module")
 def awkward():
-    coin = make_pipeline(mil.BagPooler("min"), KNeighborsClassifier(1))
+    coin = make_pipeline(mil.BagPooler(), DummyClassifier())
     models = {"A & B_1": mil.MILD(C=1, gamma=1), "[$x$] <b>": mil.MILD(C=2, gamma=1), "Coin": coin}
     sets = {f"set #{i}, 100%": make_bags(40, separation=9, random_state=i) for i in range(7)}
     return compare(models, sets, repeats=1, progress=False)

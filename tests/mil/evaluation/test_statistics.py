@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from mil.evaluation import _statistics as statistics
+from mil.evaluation._scores import Scores, decision
 from mil.evaluation._statistics import Estimate
 
 VALUES = np.array([1.0, 3, -1, 2, 0, 4, 1, 2, -2, 3])
@@ -45,3 +46,31 @@ def test_holm_and_ranks_by_hand():
     assert statistics.critical_difference(2, 4) == pytest.approx(1.959964 / 2, rel=1e-4)
     # Three methods in the same order on four sets give a chi-square of 8, with 2 degrees.
     assert statistics.friedman(np.tile([[3], [2], [1]], 4)) == pytest.approx(np.exp(-4))
+
+
+def test_wilsons_interval_is_scipys():
+    """Without a step, and at the normal limit, 17 of 20 has the usual interval."""
+    found = Estimate(85, 100 * np.sqrt(0.85 * 0.15 / 20), 1e9).wilson_interval(0)
+    expected = stats.binomtest(17, 20).proportion_ci(method="wilson")
+    assert found == pytest.approx((100 * expected.low, 100 * expected.high))
+
+
+def test_folds_count_by_their_bags_and_overlap_by_their_number():
+    assert Estimate.of([0, 100], weights=[3, 1]).mean == 25
+    assert [statistics.overlap(folds) for folds in (1, 2, 10)] == [1, 1, 1 / 9]
+    assert statistics.auc([0, 0, 1, 1], [1, 2, 2, 3]) == 3.5 / 4
+
+
+def test_the_best_of_several_pays_for_having_been_picked():
+    rng, truth = np.random.default_rng(0), np.arange(40) % 2
+    folds = [
+        {"repeat": 0, "fold": i, "test": 40 * i + np.arange(40), "truth": truth}
+        | {"decision": truth + 2 * rng.normal(size=40)}
+        for i in range(5)
+    ]
+    scores = Scores(folds, 1 / 4)
+    alone, of_six = (
+        decision(dict.fromkeys(names, scores), None, "auc") for names in ("a", "abcdef")
+    )
+    assert of_six.p.iloc[0] == pytest.approx(3 * alone.p.item())
+    assert of_six.recommended.sum() <= 1

@@ -279,7 +279,7 @@ CLAIMS = (
     Claim("Figure 2", "DD-SVM suffers most.", "noise#noise-leads",
           lambda r: _under_noise(r, ("MILPIS", "MILES", "MILD", "MILIS"), ["DD-SVM"]), OUR_RIVALS),
     Claim("§4.3.2", "It is robust because its selection ignores the labels.", "noise#noise-leads",
-          _labels_harm, "Our control is MILD: the same distances and SVM, but it selects by label."),
+          _labels_harm, "Our control is MILD, which differs mainly in selecting by label."),
     Claim("§4.4", "One pair per bag is sufficient.", "pairs#pair-margins",
           lambda r: comparable(r, ONE_PAIR, MORE_PAIRS, *PAIR_SETS)),
     Claim("Figure 3", "One pair per bag is the most accurate.", "pairs#pair-margins", _one_pair,
