@@ -70,7 +70,7 @@ class InstanceTransformer(BagEstimator):
         labels = None if y is None else np.repeat(check_labels(y, len(sizes), sizes.sum()), sizes)
         self.transformer_ = clone(self.transformer).fit(table, labels)
         self.n_features_in_ = table.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if isinstance(table, pd.DataFrame) and not isinstance(table.columns, pd.RangeIndex):
             self.feature_names_in_ = table.columns.to_numpy(object)
 

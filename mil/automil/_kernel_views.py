@@ -35,6 +35,9 @@ def _foreign(training: Training, rows: slice, n_columns: int) -> np.ndarray:
 class RidgeView(View):
     """Ridge regression on the bags' descriptions, with each group left out in closed form."""
 
+    def scan(self, block: Batch) -> np.ndarray:
+        return self.describe(block)
+
     def _ridge(
         self, basis: Basis, features: np.ndarray, as_new: np.ndarray, training: Training
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -115,8 +118,6 @@ class NearestDistances(KernelView):
     def describe(self, batch: Batch) -> np.ndarray:
         return np.sqrt(batch.space.landmarks.to_bags(batch.ranged, batch.bags.owners))
 
-    scan = describe
-
     def merge(self, whole: Batch, scanned: np.ndarray) -> np.ndarray:
         return scanned.min(axis=0, keepdims=True)
 
@@ -126,8 +127,6 @@ class SummedSimilarities(LinearView):
 
     def describe(self, batch: Batch) -> np.ndarray:
         return batch.bags.sum(batch.similarity)
-
-    scan = describe
 
     def merge(self, whole: Batch, scanned: np.ndarray) -> np.ndarray:
         return scanned.sum(axis=0, keepdims=True)
@@ -148,6 +147,8 @@ class PooledStatistics(KernelView):
 
     def describe(self, batch: Batch) -> np.ndarray:
         return batch.pooled
+
+    scan = View.scan  # a bag's statistics take little memory, however large it is
 
     def _features(self, described: np.ndarray) -> np.ndarray:
         return (described - self._mean) * self._factor
@@ -179,10 +180,8 @@ class OccupiedRegions(LinearView):
             parts.append(occupied[:, tree.children_left < 0])
         return np.hstack(parts)
 
-    scan = describe
-
     def merge(self, whole: Batch, scanned: np.ndarray) -> np.ndarray:
-        return scanned.any(axis=0, keepdims=True)
+        return scanned.max(axis=0, keepdims=True)
 
     def fit(self, described: np.ndarray, training: Training) -> np.ndarray:
         # Counts of shared leaves are exact in single precision.

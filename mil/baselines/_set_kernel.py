@@ -122,7 +122,7 @@ class SetKernelSVM(BagClassifier):
                 svm = SVC(C=chosen["C"], kernel="precomputed", tol=1e-6)
                 svm.fit(kernels[g], problem, sample_weight=weights)
                 coef[p, svm.support_], intercept[p] = svm.dual_coef_[0], svm.intercept_[0]
-        support = coef.any(axis=0)
+        support = np.abs(coef).sum(axis=0) > 0
         rows, owners = support[bags.owners], bags.take(np.flatnonzero(support)).owners
         self._support = WeightedBags(bags.stacked[rows], owners, weighted.weights[[g]][:, rows])
         self._coefficients = coefficients[[g]]

@@ -57,7 +57,7 @@ def last_step(model: Any) -> Any:
 
 def searched(model: Any) -> dict[str, Any]:
     """What a fitted scikit-learn search, or one inside a pipeline, chose; as JSON can hold it."""
-    chosen = {}
+    chosen: dict[str, Any] = {}
     if isinstance(model, Pipeline):
         for _, step in model.steps:
             search = search_of(step)

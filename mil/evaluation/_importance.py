@@ -79,8 +79,9 @@ def permutation_importance(
     """
     check_count("n_repeats", n_repeats, 2)
     bags = [bag.toarray() if sparse.issparse(bag) else bag for bag in list_bags(bags)]
+    table: Any
     table, sizes = stack(bags)
-    names = list(getattr(table, "columns", range(table.shape[1])))
+    names: list[Any] = list(getattr(table, "columns", range(table.shape[1])))
     as_frames = any(isinstance(bag, pd.DataFrame) for bag in bags)
     known_as = None if as_frames or isinstance(table, np.ndarray) else names
     table = table if as_frames else np.asarray(table)

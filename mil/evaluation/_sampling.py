@@ -67,7 +67,7 @@ class Earnings:
         error = self.slope * np.sqrt(reuse * (pulls @ pulls) + contrary**2)
         n = np.array(counts)
         welch = (1 / n).sum() ** 2 / (1 / (n**2 * (n - 1).clip(0.5))).sum()
-        df = min(welch, max(np.count_nonzero(np.bincount(np.concatenate(owners))) - 1, 0.5))
+        df = min(welch, max(len(np.unique(np.concatenate(owners))) - 1, 0.5))
         return Estimate(mean, float(error), float(df)), self.slope / n.min()
 
 

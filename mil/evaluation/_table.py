@@ -58,7 +58,7 @@ class PaperTable(Styler):
         if hasattr(buf, "write"):
             buf.write("\n".join(parts))
         else:
-            Path(buf).write_text("\n".join(parts), options.get("encoding") or "utf-8")
+            Path(buf).write_text("\n".join(parts), str(options.get("encoding") or "utf-8"))
         return None
 
 

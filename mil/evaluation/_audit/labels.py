@@ -141,7 +141,7 @@ def neighbours(facts: Facts) -> Iterator[Finding]:
     if facts.regression and abs(stats.spearmanr(first, np.asarray(facts.y)[first])[0]) > 0.8:
         return  # sorted by its label, or by a close relative of it
     for yes in (question[first] for question in questions):
-        changes = np.count_nonzero(np.diff(yes))
+        changes = int(np.count_nonzero(np.diff(yes)))
         if (
             changes
             and runs_test(yes.sum(), (~yes).sum(), changes + 1) * len(questions) < FALSE_ALARMS

@@ -52,7 +52,7 @@ def counters(facts: Facts) -> Iterator[Finding]:
     constant = (low == high).all(axis=0)
     # If no two rows share a value, each bag spans as many numbers as it has rows.
     spread = (high - low >= facts.sizes[:, None] - 1).all(axis=0)
-    for j in np.flatnonzero(whole & (constant | spread)):
+    for j in np.flatnonzero(whole & (constant | spread)).tolist():
         values = low[:, j] if constant[j] else facts.column(j)
         n_distinct, what = len(np.unique(values)), "rows"
         if constant[j]:

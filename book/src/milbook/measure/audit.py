@@ -74,7 +74,7 @@ def shared_instances() -> list[dict[str, Any]]:
     return rows
 
 
-def _drawn(values: Callable[..., np.ndarray], rng: np.random.Generator) -> tuple[Any, ...]:
+def _drawn(values: Callable[..., Any], rng: np.random.Generator) -> tuple[Any, ...]:
     n_bags, width = rng.integers(30, 200), rng.integers(2, 30)
     bags = [values((size, width)) for size in rng.integers(2, 20, n_bags)]
     return bags, rng.permutation(np.arange(n_bags) % 2)

@@ -117,7 +117,7 @@ def read_matching(
     `names` are the columns of the training table. With `file_per_bag`, that is the table of labels.
     """
     n_features = training.bags[0].shape[1]
-    how = _like(training, reading) | {"labelled": False}
+    how: dict[str, Any] = _like(training, reading) | {"labelled": False}
     bag, file = (by_name(reading.get(role), names) for role in ("bag", "file"))
     keep = tuple(by_name(column, names) for column in reading.get("keep", ()))
     if file_per_bag:

@@ -20,7 +20,7 @@ _MOST_VALUES, _MOST_BAGS, _MOST_FEATURES = 5e8, 300, 500
 _FEWEST_BAGS, _SHUFFLES = 8, 3
 
 
-def fit(model: Any, data: Dataset, bags: Sequence[int] | None = None) -> Any:
+def fit(model: Any, data: Dataset, bags: np.ndarray | None = None) -> Any:
     """A copy of a model, fitted on all bags or some. Groups and copies reach it as groups."""
     chosen = np.arange(len(data.bags)) if bags is None else np.asarray(bags)
     model, units = clone(model), units_of(data)

@@ -264,8 +264,8 @@ def external(scored: tuple[pd.DataFrame, int] | None) -> Table | None:
         return None
     table, n_bags = scored
     if "mse" in table.index:
-        roots = table.loc["mse"] ** 0.5
-        cells = {"Root mean squared error": _interval(*roots, _digits_for([roots["mean"]]))}
+        mean, low, high = table.loc["mse"] ** 0.5
+        cells = {"Root mean squared error": _interval(mean, low, high, _digits_for([mean]))}
     else:
         cells = {f"{name}, %": _interval(*table.loc[metric]) for metric, name in _METRICS.items()}
     caption = f"The fitted model on {n_bags:,} bags of the second file, with 95% intervals."
