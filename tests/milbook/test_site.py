@@ -16,7 +16,7 @@ from packaging.utils import canonicalize_name
 from mil.evaluation._runner import Run
 from milbook import catalogue
 from milbook.cli import main
-from milbook.site import notebooks, site
+from milbook.site import notebooks, publishing, site
 
 CHECKOUT = Path(__file__).parents[2]
 CONFIG = "only_build_toc_files: true\nexecute: {execute_notebooks: 'off'}\nrepository: {url: ''}\n"
@@ -267,3 +267,12 @@ def test_pins_and_the_conda_environment_follow_pyproject():
     conda = yaml.safe_load((CHECKOUT / "environment.yml").read_text())["dependencies"]
     for needed in project["dependencies"]:
         assert needed.replace("matplotlib", "matplotlib-base") in conda
+
+
+def test_a_teachers_build_has_no_solution_and_all_the_rest(tmp_path):
+    path = tmp_path / "notebooks/primer.ipynb"
+    publishing.copy(CHECKOUT / "notebooks/primer.ipynb", path)
+    before = nbformat.read(path, 4).cells
+    notebooks.drop_solutions(tmp_path)
+    kept = [cell for cell in before if "solution" not in cell.metadata.get("tags", ())]
+    assert nbformat.read(path, 4).cells == kept != before

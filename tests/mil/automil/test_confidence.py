@@ -8,7 +8,8 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from mil import AutoMILClassifier, AutoMILRegressor
-from mil.automil._combine import calibrate, held_out_blend, merit_weights
+from mil.automil._combine import calibrate, held_out_blend, merit_weights, stacked_weights
+from mil.automil._fold_views import FoldView
 from mil.automil._task import Task
 from mil.datasets import make_bags
 from mil.numerics import faint, witness
@@ -167,3 +168,20 @@ def test_blocks_and_later_constants_change_no_prediction(monkeypatch):
     model._blend.batch_rows = 20
     np.testing.assert_allclose(model._blend.view_outputs(model._check_new_bags(new)), outputs, 1e-5)
     np.testing.assert_allclose(np.hstack(model.explain(new)), np.hstack(scores), atol=1e-6)
+
+
+def test_the_soft_maximum_by_hand():
+    found = witness.soft_maximum(np.log([[1.0], [3], [5]]), np.array([0, 2, 3]))
+    np.testing.assert_allclose(np.exp(found), [[2], [5]])
+
+
+def test_stacking_and_a_views_line_are_weighted_regressions():
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 30))
+    task = regression(x + noise, rng.uniform(0.1, 3, 30))
+    slope, intercept = np.polyfit(x, x + noise, 1, w=np.sqrt(task.weights))
+    view = FoldView()
+    view._fit_line(x[:, None, None], task)
+    np.testing.assert_allclose(view.predict(x[:, None, None])[:, 0], slope * x + intercept)
+    centred = x - task.mean(x) + task.mean(task.targets)
+    assert stacked_weights(centred[None, :, None], task) == pytest.approx(slope)

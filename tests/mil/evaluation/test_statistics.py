@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from mil.evaluation import _statistics as statistics
+from mil.evaluation._sampling import Earnings, averaged
 from mil.evaluation._scores import Scores, decision
 from mil.evaluation._statistics import Estimate
 
@@ -74,3 +75,11 @@ def test_the_best_of_several_pays_for_having_been_picked():
     )
     assert of_six.p.iloc[0] == pytest.approx(3 * alone.p.item())
     assert of_six.recommended.sum() <= 1
+
+
+def test_the_error_between_groups_by_hand():
+    """Four groups of two: their means' usual variance, doubled, and one contrary group."""
+    correct, groups = np.array([1, 1, 1, 1, 1, 0, 0, 0]), np.arange(8) // 2
+    found, _ = Earnings(averaged(np.arange(8), correct), 100).estimate(62.5, groups, 2.0)
+    variance = 2 * np.var([1, 1, 0.5, 0], ddof=1) / 4 + (0.625 / 4) ** 2
+    assert (found.error, found.df) == pytest.approx((100 * np.sqrt(variance), 3))
