@@ -437,3 +437,11 @@ def test_a_threshold_moves_only_if_that_helps():
     moved = outcomes.chosen_threshold(None, held.assign(predicted=False), True)
     assert moved == pytest.approx(0.3)
     assert outcomes.chosen_threshold(None, held.assign(predicted=truth), True) is None
+
+
+def test_a_stray_word_among_numbers_stops_the_report(files):
+    table = rows(Y).astype({"hue": object})
+    table.iloc[5, 1] = "high"
+    table.to_csv("slides.csv", index=False)
+    with pytest.raises(ValueError, match="Column 'hue' should hold numbers"):
+        run()

@@ -15,6 +15,7 @@ from mil._checks import positive_is_unclear
 from mil._parameters import check_choice, check_count, check_number
 from mil._paths import cache_folder
 from mil._warn import warn
+from mil.automil._columns import read_columns
 from mil.datasets import Dataset, load, read_bags
 from mil.datasets._readers.options import fold
 from mil.datasets._readers.workbook import has_sheet
@@ -115,6 +116,7 @@ class Request:
                 raise
         self.reading["as_frame"] = True
         data = read_bags(self.inputs["path"], **self.reading)
+        read_columns(data.bags)  # refuses a column of numbers with a stray word
         if text := files.text_features(data):
             warn(
                 f"These columns hold text, and are used as categories: {', '.join(text)}. Pass "
