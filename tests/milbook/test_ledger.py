@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -61,6 +62,14 @@ def test_a_tie_or_a_ratio_within_timing_noise_is_inconclusive():
     ]
     gains = [rules.matters("", Estimate(mean, 1, 99)).holds for mean in (1.2, 1.5, 4.5, 4.8)]
     assert gains == [False, None, None, True]
+
+
+@pytest.mark.parametrize(
+    ("lead", "holds"), [(-1.2, True), (-1.5, None), (-4.5, None), (-4.8, False)]
+)
+def test_comparable_needs_evidence_either_way(lead, holds):
+    results = SimpleNamespace(lead=lambda *_, **__: Estimate(lead, 1, 99))
+    assert rules.comparable(results, "A", ["B"])[0].holds is holds
 
 
 def test_every_testable_claim_is_tested(results):

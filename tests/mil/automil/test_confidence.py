@@ -49,12 +49,15 @@ def test_a_fold_has_no_say_in_its_own_blend():
     assert not np.allclose(first, second)
 
 
-def test_separated_classes_get_platts_probability_for_their_groups():
+def test_calibration_on_separated_classes_by_hand():
     codes = np.arange(64) % 2
     signs = np.c_[2.0 * codes - 1]
     for groups, count in ((np.arange(64), 32), (np.arange(64) % 8, 4)):
         slope, (intercept,) = calibrate(signs, Task(signs, codes, np.ones(64), groups))
-        assert expit(slope + intercept) == pytest.approx((count + 1) / (count + 2), abs=0.04)
+        # The loss is flat where Platt's target and the prior on the slope balance.
+        excess = expit(slope) - (count + 1) / (count + 2)
+        assert intercept == pytest.approx(0, abs=1e-5)
+        assert 2 * count * slope * excess == pytest.approx(1 - np.log(slope), abs=1e-4)
 
 
 @pytest.mark.parametrize(
