@@ -19,6 +19,7 @@ from milbook import catalogue
 from milbook.claims import ledger
 from milbook.page import Page
 from milbook.prose import fill
+from milbook.site.notebooks import HEADLINE, first_figure
 
 ROOT = source_root()
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -114,6 +115,10 @@ def test_a_conclusion_shows_only_if_it_holds():
     template = "A has {a}. {if ahead}A leads. That is good. {if not ahead}A does not lead."
     assert fill(template, {"a": 1.0, "ahead": np.True_}) == "A has 1.0. A leads. That is good."
     assert fill(template, {"a": 1.0, "ahead": False}) == "A has 1.0. A does not lead."
+
+
+def test_the_readme_shows_the_front_pages_figure():
+    assert (ROOT / HEADLINE).read_bytes() == first_figure(ROOT / "notebooks/index.ipynb")
 
 
 def test_each_claim_links_to_a_table_that_exists():

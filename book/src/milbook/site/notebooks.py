@@ -1,5 +1,6 @@
 """Run the book's notebooks through papermill. Needs the `book` extra."""
 
+import base64
 import os
 import re
 import subprocess
@@ -35,6 +36,8 @@ _ENVIRONMENT = {
 }
 # What `compare` writes while it works, which is of no use on a finished page.
 _PROGRESS = re.compile(r"^Computing [\d,]+ folds.*\n|^\r.* gone, .*\n?", re.MULTILINE)
+# The README shows the front page's figure.
+HEADLINE = "book/_static/headline.png"
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -83,6 +86,17 @@ def refresh(names: Sequence[str] = (), *, jobs: int = -1) -> None:
     if unknown := [name for name in chosen if name not in known]:
         raise RuntimeError(f"No notebook is called {unknown[0]!r}. Choose from {', '.join(known)}.")
     _run_all(lambda path: _run(path, {}), [known[name] for name in chosen], jobs)
+    if "index" in chosen and (root / HEADLINE).exists():
+        (root / HEADLINE).write_bytes(first_figure(known["index"]))
+
+
+def first_figure(path: Path) -> bytes:
+    """A notebook's first picture, as PNG."""
+    import nbformat
+
+    cells = nbformat.read(path, as_version=4).cells
+    forms = (output.get("data", {}) for cell in cells for output in cell.get("outputs", ()))
+    return base64.b64decode(next(form["image/png"] for form in forms if "image/png" in form))
 
 
 def run_contents(
