@@ -21,7 +21,7 @@ dependencies:
   - pillow>=10
   - platformdirs>=4
   - pooch>=1.8.2
-  - psutil>=5.9
+  - psutil>=5.9.4
   - requests>=2.33
   - scikit-learn>=1.9,<1.10
   - scipy>=1.13

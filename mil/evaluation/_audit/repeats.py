@@ -93,6 +93,10 @@ def near_copies(facts: Facts) -> Iterator[Finding]:
     yield Finding("near copies", len(concerned), concerned.tolist(), advice)
 
 
+def _among(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.isin(hashes, others, kind="sort")  # NumPy 2.0's other kind overflows on these
+
+
 def _sample(facts: Facts, among: np.ndarray) -> np.ndarray:
     """Some of the distinct instances, evenly spread."""
     first = np.flatnonzero(among)[~pd.Series(facts.hashes[among]).duplicated().to_numpy()]
@@ -116,7 +120,7 @@ def _too_rare_to_recur(facts: Facts, positions: np.ndarray) -> np.ndarray:
 
 def shared_instances(facts: Facts) -> Iterator[Finding]:
     """Instances in several units, unless features with few values explain that."""
-    usable = ~np.isin(facts.hashes, facts.hashes[_filler(facts)])
+    usable = ~_among(facts.hashes, facts.hashes[_filler(facts)])
     row = pd.factorize(facts.hashes)[0]
     pairs = pd.DataFrame({"row": row, "unit": facts.units[facts.owner]}).drop_duplicates()
     n_units = np.bincount(pairs.row)[row]
@@ -154,7 +158,7 @@ def shared_instances(facts: Facts) -> Iterator[Finding]:
 def _filler(facts: Facts) -> np.ndarray:
     """Whether each instance seems to be there only to bring its bag to a common size."""
     width = facts.bags[0].shape[1]
-    blank = np.isin(facts.hashes, row_hashes(np.array([[0.0] * width, [np.nan] * width])))
+    blank = _among(facts.hashes, row_hashes(np.array([[0.0] * width, [np.nan] * width])))
     spare, nothing = blank | ~facts.first_in_bag, np.zeros_like(blank)
     if spare.all() or not spare.any():
         return nothing

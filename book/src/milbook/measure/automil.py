@@ -148,6 +148,7 @@ def _view_cases() -> Iterator[tuple[str, Bags, Any]]:
         data = BENCHMARKS[name].prepared()
         yield name, data.bags, data.y
     yield "slides", *make_slides(150, SEPARATIONS[0], (100, 500))[:2]
+    yield "faint slides", *make_slides(N_SLIDES, SEPARATIONS[1], (500, 1000))[:2]
     for pool in POOLS:
         yield pool, *make_pooled_labels(250, pool)
 
