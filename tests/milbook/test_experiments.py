@@ -104,7 +104,7 @@ def test_the_reference_is_complete_sound_and_small():
 
 
 def test_the_index_lists_the_catalogue_and_a_name_means_one_thing():
-    declared = {(e.row, e.dataset, e.key) for e in DECLARED}
+    declared = {(e.row, e.dataset, e.key) for e in DECLARED if e.seed == 0}
     assert {(*name, line["key"]) for name, line in stored().items()} == declared
 
 

@@ -240,7 +240,7 @@ def test_another_seed_really_recomputes_and_the_prose_follows(tmp_path, cache):
     assert "60 folds were computed just now" in str(outputs)
     assert "seed = 7" in str(outputs)
     prose = " ".join(output.get("data", {}).get("text/markdown", "") for output in outputs)
-    assert "MILPIS" in prose
+    assert "Whether a lead would hold" in prose
     assert not re.search("MILES|MILD|MUSK2", prose)
     new, old = (catalogue.select(["musk"], **settings | {"seed": s})[0] for s in (7, 0))
     assert user_store().folds(new)[0, 0]["test"] != reference_store().folds(old)[0, 0]["test"]

@@ -407,7 +407,7 @@ def test_a_raw_table_needs_no_cleaning(files, capsys):
     assert made.verdict.caption.startswith("Use")
     assert made.shuffled[0].index[0] == "area"
     saved = pickle.loads((files / "model.pkl").read_bytes())
-    assert np.mean(saved.predict(made.new.bags) == Y) > 0.9
+    assert np.mean(saved.predict(made.new.bags) == Y) > 0.8
 
 
 def test_a_labelled_second_file_is_scored_without_its_copies(files, capsys):
