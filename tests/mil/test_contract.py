@@ -40,7 +40,7 @@ LOWER_FLOORS = {mil.CitationKNN: 0.8, mil.CitationKNNRegressor: 0.4, mil.DDSVM: 
 
 
 def each(kinds):
-    return pytest.mark.parametrize("kind", kinds, ids=lambda kind: kind.__name__)
+    return pytest.mark.parametrize("kind", list(kinds), ids=lambda kind: kind.__name__)
 
 
 def seeded(kind, seed=0):

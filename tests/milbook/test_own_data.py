@@ -145,7 +145,8 @@ def test_a_second_run_resumes_and_other_labels_do_not(files, capsys):
     assert "Computing" not in capsys.readouterr().err
     assert {path.name for path in files.iterdir()} == {"slides.csv", "new.csv", "cache"}
     rows(LABELS[np.arange(40) // 2 % 2]).to_csv("slides.csv", index=False)
-    assert run().verdict.caption.startswith("Do not rely")
+    verdict = run().verdict
+    assert verdict.caption.startswith("Do not rely") and set(verdict.Clear) == {"no"}
 
 
 def test_real_labels_get_intervals(files):

@@ -11,7 +11,7 @@ from milbook.catalogue import method_of
 from milbook.groups import BINARY, MUSK
 from milbook.results import Results
 from milbook.views.style import GREY, INK, NEGATIVE, PALE, POSITIVE, legend_below, panels, picture
-from milbook.views.table import MISSING, Table, number, title, with_interval
+from milbook.views.table import Table, noted, number, title, with_interval
 
 _LOOKS = ((NEGATIVE, "o"), (GREY, "s"), (POSITIVE, "D"))
 
@@ -65,20 +65,19 @@ def table(results: Results, years: Mapping[str, int], notes: Mapping[str, str]) 
     for row, year in _run(results, years).items():
         ours = results.estimate(row, *sets)
         first_run = np.mean([np.r_[results.runs(row, name), np.nan][0] for name in sets])
-        body[row] = {
+        body[noted(row, notes[row]) if row in notes else row] = {
             "Year": str(year),
             ("All sets", "ours"): with_interval(ours.mean, ours.half_width()),
             ("All sets", "first run"): number(first_run),
             ("All sets", "published"): number(_published(row, tuple(sets))),
             ("MUSK", "ours"): number(results.mean(row, *MUSK)),
             ("MUSK", "published"): number(_published(row, MUSK)),
-            "Caution": notes.get(row, MISSING),
         }
     caption = (
         "Mean accuracy in %, with nested tuning and the 95% interval for new bags. Published "
         "figures are from the two papers' tables, or else from the survey of Carbonneau et al."
     )
-    return Table(caption, body, "Method", text=["Caution"]).labelled("leaderboard")
+    return Table(caption, body, "Method").labelled("leaderboard")
 
 
 @picture

@@ -1,6 +1,7 @@
 """The tables, figures and page of the report on a reader's own data. Their text stays text."""
 
 import base64
+import math
 from collections.abc import Collection, Mapping, Sequence
 from html import escape
 from pathlib import Path
@@ -227,10 +228,14 @@ def verdict(
     """The best method's lead over each other, and whether to use it, given what was `found`."""
     leads = result.paired(best, metric).droplevel("dataset")
     spec, unit = (".3g", "squared error") if metric == "mse" else (".1f", "points")
+    useful = not leads.lead.isna().all() and _beats_chance(result, best, baseline, metric)
+    # Any method could have come out best, so the test allows for every pair of them.
+    level = LEVEL / math.comb(len(leads) + 1, 2)
+    clear = useful & (leads.lead > 0) & ((leads.p < level) | (leads.index == baseline))
     body = {
         rival: {
             f"Lead, {unit}": _interval(lead.lead, lead.low, lead.high, spec),
-            "Clear": "yes" if lead.lead > 0 and lead.holm < LEVEL else "no",
+            "Clear": "yes" if clear[rival] else "no",
         }
         for rival, lead in leads.iterrows()
     }
@@ -241,7 +246,7 @@ def verdict(
             "Do not rely on any of these models yet. No test fold holds both classes, so they have "
             "no AUC to be ranked by. Lower folds."
         )
-    elif not _beats_chance(result, best, baseline, metric):
+    elif not useful:
         advice = (
             f"Do not rely on any of these models yet. {best} is the best by {by}, but luck could "
             "explain its lead over the baseline."
