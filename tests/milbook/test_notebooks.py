@@ -171,7 +171,11 @@ def test_in_a_build_each_page_takes_its_share_of_the_selection(monkeypatch):
     assert list(Page({}, ["images"], datasets="musk1").only(sets[2:])) == sets[2:]
 
 
-NARROWABLE = [path for path in NOTEBOOKS if "datasets=datasets" in path.read_text("utf-8")]
+NARROWABLE = [
+    path
+    for path in NOTEBOOKS
+    if catalogue.declared_in(path) and "datasets=datasets" in path.read_text("utf-8")
+]
 
 
 @pytest.mark.slow
