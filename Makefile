@@ -25,10 +25,13 @@ export VECLIB_MAXIMUM_THREADS := 1
 # Each notebook starts a Python of its own, which should not compile the packages again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help book test test-slow test-site lint refresh setup
+.PHONY: help reproduce book test test-slow test-site lint refresh setup
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
+
+reproduce: setup ## Compute both papers' tables and figures from the raw data, in _build/reproduced
+	"$(BIN)/mil-book" reproduce
 
 book: setup ## Run every notebook and build the site in _build/html
 	"$(BIN)/mil-book" build --recompute $(RECOMPUTE)
@@ -37,7 +40,7 @@ book: setup ## Run every notebook and build the site in _build/html
 test: setup ## Run the tests and doctests, and hold each notebook to its stored outputs
 	env -u MPLBACKEND "$(BIN)/pytest" -n logical --dist loadscope --ignore tests/browser -m "not slow"
 
-test-slow: setup ## Run the thorough tests, and recheck every experiment's stored results
+test-slow: setup ## Run the thorough tests, and each page's rerun command
 	env -u MPLBACKEND "$(BIN)/pytest" -n logical --dist worksteal tests --ignore tests/browser -m slow
 
 test-site: setup ## Visit every page that `make book` built, in Chromium

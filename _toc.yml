@@ -1,7 +1,7 @@
 format: jb-book
 root: notebooks/index
 parts:
-  - caption: Start here
+  - caption: Background
     chapters:
       - file: notebooks/primer
       - file: notebooks/data
@@ -11,42 +11,34 @@ parts:
     chapters:
       - file: notebooks/milpis
       - file: notebooks/rivals
+      - file: notebooks/complexity
       - file: notebooks/musk
       - file: notebooks/images
       - file: notebooks/corel
       - file: notebooks/noise
+      - file: notebooks/pairs
       - file: notebooks/closest_pair
   - caption: ELM-MIL
     chapters:
       - file: notebooks/elm
       - file: notebooks/elm_results
       - file: notebooks/regression
-  - caption: Verdicts
+      - file: notebooks/baselines
+  - caption: What was reproduced
     chapters:
-      - file: notebooks/verdicts
-      - file: notebooks/explorer
+      - file: notebooks/open_questions
       - file: notebooks/statistics
-      - file: book/departures
-  - caption: Can the benchmarks be trusted?
+      - file: notebooks/verdicts
+  - caption: The benchmarks
     chapters:
       - file: notebooks/audit
       - file: notebooks/leaderboard
-  - caption: Beyond the papers
-    chapters:
       - file: notebooks/wider
-      - file: notebooks/automil
-      - file: notebooks/your_data
-  - caption: Side studies
+  - caption: Using the methods
     chapters:
-      - file: notebooks/complexity
-      - file: notebooks/pairs
-      - file: notebooks/open_questions
-      - file: notebooks/baselines
-      - file: notebooks/programs
-      - file: notebooks/beyond
+      - file: notebooks/automil
       - file: notebooks/explain
-      - file: notebooks/shortcuts
-      - file: notebooks/speed
+      - file: notebooks/your_data
   - caption: Manual
     chapters:
       - file: book/manual/quick-start
@@ -57,12 +49,13 @@ parts:
       - file: book/manual/downloads
       - file: book/manual/benchmarking
       - file: book/manual/rerunning
+      - file: book/manual/cluster
       - file: book/manual/validating
       - file: book/manual/adding-a-method
+      - file: notebooks/speed
       - file: book/manual/api
         sections:
           - glob: book/manual/api/* # written at each build, one for each public name
-      - file: notebooks/versions
       - file: book/glossary
       - file: book/further-reading
       - file: book/cite

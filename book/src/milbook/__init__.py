@@ -1,11 +1,6 @@
-"""What only the book needs. Its notebooks import the names below, and no others."""
+"""What only the book needs: its chapters' parameters, statistics, published figures and views."""
 
-from milbook.attention import AttentionPooling, DeepAttention
-from milbook.experiment import Experiment
-from milbook.page import Page
+from milbook.chapter import Chapter
+from milbook.prose import listed, say
 
-__all__ = [
-    "AttentionPooling", "DeepAttention", "Experiment", "Page",
-    "catalogue", "claims", "fresh", "measure", "own_data", "published", "readings",
-    "variants", "views",
-]  # fmt: skip
+__all__ = ["Chapter", "listed", "say"]

@@ -8,7 +8,7 @@ import click
 
 from mil._paths import clone_or_source_root, source_root
 from mil.datasets._benchmarks import BENCHMARKS, downloads
-from milbook import catalogue
+from milbook import reference
 from milbook.measure import MEASUREMENTS
 
 _jobs = click.option("--jobs", default=-1, help="Processes to use; the default is all cores.")
@@ -42,10 +42,11 @@ def main() -> None:
     """Rerun and build the book that reproduces MILPIS and ELM-MIL."""
 
 
-@main.command(epilog=f"Experiments: {', '.join(catalogue.EXPERIMENTS)}.")
-@click.argument(
-    "experiments", nargs=-1, type=click.Choice(catalogue.EXPERIMENTS), metavar="[EXPERIMENT]..."
-)
+_EXPERIMENTS = sorted(set(reference.index().experiment) - {"timing"})
+
+
+@main.command(epilog=f"Experiments: {', '.join(_EXPERIMENTS)}.")
+@click.argument("experiments", nargs=-1, type=click.Choice(_EXPERIMENTS), metavar="[EXPERIMENT]...")
 @click.option("--datasets", help="Only these data sets, comma-separated.")
 @click.option("--methods", help="Only these methods, comma-separated.")
 @click.option("--repeats", type=int, help="Repeats, in place of the papers'.")
@@ -56,35 +57,14 @@ def main() -> None:
 @click.option("--fresh", is_flag=True, help="Trust nothing stored.")
 @_jobs
 @_scheduler
-def run(experiments: tuple[str, ...], fresh: bool, **settings: Any) -> None:
+def run(experiments: tuple[str, ...], **settings: Any) -> None:
     """Compute experiments (by default, all), and print our results beside the papers'.
 
     Each fold is stored as it finishes, so a run that is stopped resumes where it was.
     """
-    from mil.evaluation._runner import Run
-    from milbook.parameters import check_settings
-    from milbook.results import Results
-    from milbook.views.scores import beside_paper
+    from milbook.experiments import run_experiments
 
-    check_settings(settings)
-    done = Run("all" if fresh else "resume", settings.pop("jobs"), settings.pop("scheduler"))
-    names = experiments or tuple(catalogue.EXPERIMENTS)
-    chosen = catalogue.select(names, **settings)
-    done.get(chosen)
-    for name in names:
-        own = {(e.row, e.dataset) for e in catalogue.EXPERIMENTS[name]()}
-        results = Results([([e for e in chosen if (e.row, e.dataset) in own], done)])
-        if results.rows:
-            click.echo(f"\n{name}: {beside_paper(results)!r}")
-    click.echo(f"\n{done.computed:,} folds computed, {done.resumed:,} taken from earlier runs.")
-    if done.missing_packages:
-        packages = ", ".join(sorted(done.missing_packages))
-        click.echo(f"Shown from the reference: the rows that need {packages}, which is absent.")
-    if done.missing_data:
-        click.echo(
-            f"Not computed, and shown from the reference where it has them: "
-            f"{', '.join(done.missing_data)}. Run `mil-book fetch` to get the data."
-        )
+    click.echo(run_experiments(experiments or _EXPERIMENTS, **settings))
 
 
 @main.command(epilog=f"Measurements: {', '.join(MEASUREMENTS)}.")
@@ -164,15 +144,34 @@ def build(
 
 
 @main.command()
+@click.argument(
+    "folder", default="_build/reproduced", type=click.Path(file_okay=False, path_type=Path)
+)
+@click.option("--chapters", help="Only these chapters, comma-separated.")
+@click.option("--methods", help="Only these methods, comma-separated.")
+@click.option("--datasets", help="Only these data sets, comma-separated.")
+@_jobs
+def reproduce(folder: Path, **selection: Any) -> None:
+    """Compute both papers' tables and figures from the raw data, and write them to FOLDER.
+
+    No stored fold is used. At the end, every mean is compared with the book's.
+    """
+    from milbook.site.reproduce import reproduce as run_chapters
+
+    for text in run_chapters(clone_or_source_root(), folder, **selection):
+        click.echo(f"\n{text}")
+
+
+@main.command()
+@click.argument("names", nargs=-1, metavar="[NOTEBOOK]...")
 @_jobs
 @_scheduler
-def refresh(jobs: int, scheduler: str | None) -> None:
-    """In a checkout, update the reference results and then the notebooks' stored outputs."""
-    from milbook.site import notebooks, reference
+def refresh(names: tuple[str, ...], jobs: int, scheduler: str | None) -> None:
+    """In a checkout, run notebooks (by default, all), and store their outputs and new folds."""
+    from milbook.site import notebooks
 
     if source_root() != clone_or_source_root() or not (source_root() / "pyproject.toml").exists():
         raise RuntimeError(
             "Refreshing needs mil-book installed from this clone: run `make refresh`."
         )
-    reference.update_reference(jobs=jobs, scheduler=scheduler)
-    notebooks.refresh(jobs=jobs)
+    notebooks.refresh(names, jobs=jobs, scheduler=scheduler)

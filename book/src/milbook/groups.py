@@ -32,5 +32,10 @@ BASELINES = (
 )  # fmt: skip
 PAPER_CLASSIFIERS = (*SELECTORS, "ELM-MIL", *BASELINES)
 PAPER_REGRESSORS = ("ELM-MIL", "BP-MIP", "Diverse Density", "Citation-kNN")
-AS_PRINTED = "MILPIS, as printed"
+UNSCALED = "MILPIS, unscaled embedding"  # the method as its paper prints it
 WITH_INTERCEPT = "MILIS, with intercept"
+
+
+def method_of(row: str) -> str:
+    """The method of a row such as "MILIS, with intercept", which names a variant after a comma."""
+    return row.partition(", ")[0]

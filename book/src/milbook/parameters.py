@@ -1,6 +1,7 @@
 """Checks of the parameters that notebooks and the command line take."""
 
 import difflib
+import re
 from collections.abc import Collection, Iterable, Mapping, MutableMapping
 from datetime import date
 from typing import Any
@@ -10,6 +11,8 @@ from mil._parameters import check_choice, check_count, check_jobs
 # What papermill can inject: the types of YAML.
 _PLAIN = (str, int, float, list, dict, date, type(None))
 _CHECKED = "_mil_parameters_checked"
+# What papermill's --inject-paths adds.
+_PAPERMILL = ("PAPERMILL_INPUT_PATH", "PAPERMILL_OUTPUT_PATH")
 
 
 def plain_names(namespace: Mapping[str, Any]) -> list[str]:
@@ -31,7 +34,7 @@ def checked(namespace: MutableMapping[str, Any], /, **parameters: Any) -> dict[s
     Straight after the parameters, any other plain variable was injected. That holds only the
     first time, since a reader who runs the cell again has variables of their own.
     """
-    declared = [*parameters, *namespace.get("__annotations__", ())]
+    declared = [*parameters, *namespace.get("__annotations__", ()), *_PAPERMILL]
     unknown = [name for name in plain_names(namespace) if name not in declared]
     if unknown and _CHECKED not in namespace:
         advice = "Define variables of your own after this cell."
@@ -53,14 +56,44 @@ def check_settings(values: Mapping[str, Any]) -> None:
     scheduler = values.get("scheduler")
     if scheduler is not None and not (isinstance(scheduler, str) and ":" in scheduler):
         raise ValueError(f"scheduler must be None or tcp://HOST:PORT; got {scheduler!r}.")
+    if not isinstance(results := values.get("results"), str | None) or results == "":
+        raise ValueError(f"results must be None or the name of a folder; got {results!r}.")
+
+
+def parts(given: Any) -> list[Any]:
+    """One value, comma-separated text or a YAML list, as a list."""
+    if isinstance(given, str):
+        return [part.strip(" []'\"") for part in given.split(",")]
+    return list(given) if isinstance(given, list | tuple | range) else [given]
 
 
 def choose(name: str, given: Any, allowed: Iterable[str]) -> list[str]:
-    """A list of names, which papermill's `-p` and the command line give as one string."""
-    allowed = list(dict.fromkeys(allowed))
+    """One or more names in any case, each once, as `allowed` spells them. None is all of them.
+
+    >>> choose("methods", "mild, MILPIS", ["MILPIS", "MILES", "MILD"])
+    ['MILD', 'MILPIS']
+    """
+    spelt = {option.casefold(): option for option in allowed}
     if given is None:
-        return allowed
-    names = [part.strip(" []'\"") for part in given.split(",")] if isinstance(given, str) else given
-    if not (isinstance(names, list | tuple) and names and all(n in allowed for n in names)):
-        raise ValueError(f"{name} must be one or more of {', '.join(allowed)}; got {given!r}.")
-    return list(names)
+        return list(spelt.values())
+    names = [str(part).casefold() for part in parts(given)]
+    if not (names and spelt.keys() >= set(names)):
+        raise ValueError(
+            f"{name} must be one or more of {', '.join(spelt.values())}; got {given!r}."
+        )
+    return list(dict.fromkeys(spelt[part] for part in names))
+
+
+def whole_numbers(name: str, given: Any, low: int, high: int | None = None) -> list[int]:
+    """One or more whole numbers from `low` to `high`, each once and in rising order.
+
+    >>> whole_numbers("levels", "10, 0", 0, 50)
+    [0, 10]
+    """
+    texts = [str(part) for part in parts(given)]
+    numbers = [int(float(text)) for text in texts if re.fullmatch(r"[+-]?\d+(\.0*)?", text)]
+    inside = [n for n in numbers if low <= n and (high is None or n <= high)]
+    if not texts or len(inside) < len(texts):
+        limits = f"of at least {low}" if high is None else f"from {low} to {high}"
+        raise ValueError(f"{name} must be one or more whole numbers {limits}; got {given!r}.")
+    return sorted(set(numbers))

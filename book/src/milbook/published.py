@@ -3,7 +3,6 @@
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from milbook.groups import RIVALS
@@ -28,9 +27,10 @@ def find(method: str, dataset: str, paper: str = "", measure: str = "accuracy") 
 
 
 def value(method: str, dataset: str, paper: str = "", measure: str = "accuracy") -> float:
-    """That figure's value, or NaN where the paper has none."""
-    row = find(method, dataset, paper, measure)
-    return np.nan if row is None else float(row.value)
+    """That figure's value, which must exist."""
+    if (row := find(method, dataset, paper, measure)) is None:
+        raise KeyError(f"No published figure gives the {measure} of {method} on {dataset}.")
+    return float(row.value)
 
 
 def comparisons(method: str) -> list[tuple[str, str]]:

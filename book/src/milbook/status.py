@@ -1,58 +1,55 @@
-"""The box that says where a page's results came from."""
+"""The box that says where a page's results came from: one line, with the detail folded."""
 
 from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-from mil.evaluation._checking import MAX_SECONDS
-from mil.evaluation._runner import Run
-from milbook.measure import measure, replay
+from milbook.prose import listed
 from milbook.views.table import title
 
 
-def show_box(notes: Sequence[str]) -> None:
-    """Show some sentences in the status box."""
+def show_box(line: str, details: Sequence[str] = ()) -> None:
+    """Show a sentence in the status box, and any more of them when the reader unfolds it."""
     from IPython.display import HTML, display
 
-    display(HTML(f'<div class="mil-status">{escape(" ".join(notes))}</div>'))
+    body = escape(line)
+    if details:
+        body = f"<details><summary>{body}</summary>{escape(' '.join(details))}</details>"
+    display(HTML(f'<div class="mil-status">{body}</div>'))
 
 
-def fold_notes(runs: Sequence[Run]) -> list[str]:
-    """What was stored, rechecked and computed."""
-    replayed, checked, computed, resumed = (
-        sum(getattr(run, count) for run in runs)
-        for count in ("replayed", "checked", "computed", "resumed")
-    )
-    slow = "; ".join(f"{e.row} on {title(e.dataset)}" for run in runs for e in run.unchecked)
-    absent = ", ".join({title(name): None for run in runs for name in run.missing_data})
-    packages = ", ".join(sorted({name for run in runs for name in run.missing_packages}))
-    notes = {
-        f"The tables below show stored results: {replayed:,} folds that were computed earlier by "
-        "this code, and that ship with the book.": replayed,
-        f"To check them, {checked:,} were computed again for this page, and they agree.": checked,
-        "This page did not compute any of them again.": replayed and not checked,
-        f"Not checked, as one fold takes over {MAX_SECONDS:.0f} s: {slow}.": slow,
-        f"{computed:,} folds were computed just now.": computed,
-        f"{resumed:,} folds come from your earlier runs.": resumed,
-        f"Not checked or computed, as the data are absent: {absent}. To get them, run: "
-        "mil-book fetch.": absent,
-        f"Not checked or computed: the rows that need {packages}, which is absent.": packages,
+def combined(origins: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Several comparisons' `origin` as one: counts are added, and lists are joined."""
+    return {
+        name: sum(origin[name] for origin in origins)
+        if isinstance(first, int)
+        else list(dict.fromkeys(item for origin in origins for item in origin[name]))
+        for name, first in origins[0].items()
     }
-    return [note for note, applies in notes.items() if applies]
 
 
-def get_measurements(names: Sequence[str], recompute: str) -> tuple[dict[str, Any], list[str]]:
-    """Measurements by name, made anew under "all", and what to say of them."""
-    measurements, notes = {}, []
-    for name in names:
-        try:
-            measurements[name] = measure(name) if recompute == "all" else replay(name)
-        except (FileNotFoundError, ModuleNotFoundError) as error:
-            notes.append(f"The measurement {name} is the stored one. {error}")
-            measurements[name] = replay(name)
-    if names and recompute != "all":
-        notes.append(
-            "Measurements, such as times, are stored results. To make them again, run: "
-            f"mil-book measure {' '.join(names)}"
-        )
-    return measurements, notes
+def show_folds(origin: dict[str, Any]) -> None:
+    """Say how many folds were stored, rechecked and computed, and what could not be."""
+    absent = listed(map(title, origin["missing_data"]))
+    counts = {
+        "stored": "stored with the book",
+        "rechecked": "rechecked just now",
+        "computed": "computed just now",
+        "resumed": "from your earlier runs",
+    }
+    line = "; ".join(f"{origin[name]:,} {words}" for name, words in counts.items() if origin[name])
+    details = {
+        "stored": "A fold is one model, fitted and tested once. Stored folds were computed earlier "
+        "by this code.",
+        "rechecked": "The rechecked folds were computed again, and agree with the stored ones.",
+        "unchecked": f"Too slow to recheck by default: {'; '.join(origin['unchecked'])}.",
+        "missing_data": f"Nothing could be computed on {absent}, as the data are absent. To get "
+        "them, run: mil-book fetch.",
+        "missing_packages": f"The rows that need {listed(origin['missing_packages'])} could not be "
+        "computed, as it is not installed.",
+    }
+    warning = " Some data are absent." if origin["missing_data"] else ""
+    show_box(
+        f"Folds: {line or 'none'}.{warning}",
+        [sentence for name, sentence in details.items() if origin[name]],
+    )

@@ -1,54 +1,77 @@
 """The timings that tables compare: one repeat, serial, one thread, nothing shared by folds."""
 
-import sys
 from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-import numpy as np
-from tqdm import tqdm
+import pandas as pd
 
-from mil.evaluation._evaluation import Evaluation
+from mil.datasets import Dataset
 from mil.evaluation._folds import fit_fold
-from milbook import catalogue
-from milbook.groups import (
-    AS_PRINTED,
-    BINARY,
-    PAPER_CLASSIFIERS,
-)
+from milbook import measure, reference
+from milbook.reference import Evaluation
 
 # A short timing is repeated until it has had this long, or this many trials.
 ENOUGH_SECONDS, MAX_TRIALS = 2.0, 9
 
 
-def _timed() -> list[Evaluation]:
-    on_five = (*PAPER_CLASSIFIERS, "MILEnsemble", AS_PRINTED, "ELM-MIL, five passes")
-    book = catalogue.select(["musk", "images", "elm", "baselines", "ensemble"])
-    timed = [e for e in book if e.row in (*on_five, "BP-MIP, no margin") and e.dataset in BINARY]
-    return timed + catalogue.select(["regression"]) + catalogue.select(["pairs"], datasets="musk1")
-
-
-def _trial(evaluation: Evaluation) -> dict[str, float]:
+def _trial(evaluation: Evaluation, data: Dataset | None) -> dict[str, float]:
     seconds: Counter[str] = Counter()
     for fold in range(evaluation.protocol.folds):
-        seconds.update(fit_fold(evaluation, (0, fold))[0]["seconds"])
+        seconds.update(fit_fold(evaluation, (0, fold), data)[0]["seconds"])
     return {phase: round(value, 5) for phase, value in seconds.items()}
 
 
-def cross_validation() -> list[dict[str, Any]]:
-    """Each method's processor time for one 10-fold CV on each set, phase by phase."""
-    trials: dict[Evaluation, list[dict[str, float]]] = {evaluation: [] for evaluation in _timed()}
-    for evaluation in {type(e.estimator): e for e in reversed(trials)}.values():
-        fit_fold(evaluation, (0, 0))  # compiling and loading code is no part of a method
-    for _ in tqdm(range(MAX_TRIALS), file=sys.stderr, leave=False):
-        for evaluation, done in trials.items():  # in turns, so that a drift touches all alike
+def _timed(evaluations: Sequence[Evaluation], own: Mapping[str, Dataset]) -> list[dict[str, Any]]:
+    """The processor time of one repeat of each evaluation, phase by phase, in several trials."""
+    trials: dict[Evaluation, list[dict[str, float]]] = {e: [] for e in evaluations}
+    for e in {type(e.estimator): e for e in reversed(trials)}.values():
+        fit_fold(e, (0, 0), own.get(e.dataset))  # compiling and loading is no part of a method
+    for _ in range(MAX_TRIALS):
+        for e, done in trials.items():  # in turns, so that a drift touches all alike
             if sum(trial["total"] for trial in done) < ENOUGH_SECONDS:
-                done.append(_trial(evaluation))
+                done.append(_trial(e, own.get(e.dataset)))
     return [
-        {
-            "row": evaluation.row,
-            "dataset": evaluation.dataset,
-            "seconds": {phase: float(np.median([t[phase] for t in done])) for phase in done[0]},
-            "trials": done,
-        }
-        for evaluation, done in trials.items()
+        {"row": e.row, "dataset": e.dataset, "key": e.key, "trials": done}
+        for e, done in trials.items()
     ]
+
+
+def of_the_book() -> list[dict[str, Any]]:
+    """Every timing that a chapter shows."""
+    timed = reference.evaluations(reference.index().query("experiment == 'timing'"))
+    return _timed(list({evaluation.key: evaluation for evaluation in timed}.values()), {})
+
+
+def times(
+    seconds: Mapping[Evaluation, float], own: Mapping[str, Dataset], recompute: str
+) -> tuple[pd.DataFrame, bool]:
+    """One row for each trial of each evaluation, and whether they are the book's own timings.
+
+    `seconds` is about what one repeat of each takes. Times can be compared only within one run,
+    so all are measured anew unless the book has every one of them under the same settings.
+    """
+    keys = sorted(evaluation.key for evaluation in seconds)
+    name = measure.own_name("timing", keys)
+    content: dict[str, Any] | None = measure.replay("timing")
+    stored = recompute != "all" and {row["key"] for row in content["value"]} >= set(keys)
+    if not stored and recompute == "none":
+        raise ValueError(
+            'recompute="none", but the reference has no timings for these parameters. '
+            'Use recompute="check" to measure them.'
+        )
+    if not stored:
+        can_reuse = recompute != "all" and all(evaluation.shareable for evaluation in seconds)
+        content = measure.user_store().measurement(name) if can_reuse else None
+    if content is None:
+        expected = sum(max(s, min(s * MAX_TRIALS, ENOUGH_SECONDS)) for s in seconds.values())
+        measure.announce("the methods' times", expected)
+        content = measure.keep(name, partial(_timed, list(seconds), own))
+    trials = {row["key"]: row["trials"] for row in content["value"]}
+    rows = [
+        {"method": e.row, "dataset": e.dataset, "trial": number} | phases
+        for e in seconds
+        for number, phases in enumerate(trials[e.key])
+    ]
+    return pd.DataFrame(rows).fillna(0.0), stored  # a method spends nothing in a phase it lacks

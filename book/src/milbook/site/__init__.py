@@ -1,1 +1,1 @@
-"""Running the notebooks, building the pages, and refreshing the reference results."""
+"""Running the notebooks and building the pages."""

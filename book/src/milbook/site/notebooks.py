@@ -17,10 +17,10 @@ from tqdm import tqdm
 from mil._parameters import check_jobs
 from mil._paths import cache_folder, source_root
 from mil._resources import thread_map
-from mil.evaluation._runner import Run
 from mil.evaluation._store import BUILD_STARTED
-from milbook import catalogue
-from milbook.parameters import check_settings, choose
+from milbook import measure, reference
+from milbook.groups import method_of
+from milbook.parameters import check_settings, choose, parts
 from milbook.views.style import FOR_THE_SITE
 
 _BOOK_EXTRA = ("ipykernel", "jupyter_book", "papermill", "sphinx-mathjax-offline")
@@ -63,8 +63,25 @@ def call(command: list[str], folder: Path, **environment: str) -> subprocess.Com
     )
 
 
-def refresh(names: Sequence[str] = (), *, jobs: int = -1) -> None:
-    """Rerun the checkout's notebooks with their default parameters, and store the outputs.
+def contents(source: Path) -> dict[str, Path]:
+    """The notebooks in the table of contents, by name. A reader's own copies are not among them."""
+    from sphinx_external_toc.parsing import parse_toc_yaml
+
+    try:
+        toc = parse_toc_yaml(source / "_toc.yml")
+    except Exception as error:  # the parser has no narrower type
+        raise RuntimeError(f"Could not read _toc.yml: {error}") from error
+    patterns = [name.removesuffix(".ipynb") for name in (*toc, *toc.globs())]
+    return {path.stem: path for pattern in patterns for path in source.glob(f"{pattern}.ipynb")}
+
+
+def _some(notebooks: dict[str, Path], names: Sequence[str]) -> list[Path]:
+    stems = [Path(name).stem for name in names]
+    return [notebooks[name] for name in choose("notebooks", stems or None, notebooks)]
+
+
+def refresh(names: Sequence[str] = (), *, jobs: int = -1, scheduler: str | None = None) -> None:
+    """Rerun the checkout's notebooks, and store their outputs and the folds that they asked for.
 
     Parameters
     ----------
@@ -72,22 +89,31 @@ def refresh(names: Sequence[str] = (), *, jobs: int = -1) -> None:
         Notebooks such as "musk"; all of them if empty. One that fails is left as it was.
     jobs : int, default=-1
         Notebooks to run at a time. -1 is one for each core.
+    scheduler : str or None, default=None
+        The address of a Dask scheduler, on which any new folds are computed.
     """
     require_book_extra()
     check_jobs("jobs", jobs)
     root = source_root()
-    if not (root / "pyproject.toml").is_file():
-        raise RuntimeError(
-            "Only a checkout's notebooks can be refreshed. "
-            "`mil-book build` runs an installed copy's into a folder of your own."
-        )
-    known = {path.stem: path for path in sorted(root.glob("notebooks/*.ipynb"))}
-    chosen = dict.fromkeys(Path(name).stem for name in names) or known
-    if unknown := [name for name in chosen if name not in known]:
-        raise RuntimeError(f"No notebook is called {unknown[0]!r}. Choose from {', '.join(known)}.")
-    _run_all(lambda path: _run(path, {}), [known[name] for name in chosen], jobs)
-    if "index" in chosen and (root / HEADLINE).exists():
-        (root / HEADLINE).write_bytes(first_figure(known["index"]))
+    notebooks = contents(root)
+    chosen = _some(notebooks, names)
+    measure.publish()
+    with TemporaryDirectory(prefix="mil-book-") as scratch:
+        journals = {path.stem: Path(scratch, path.stem) for path in chosen}
+
+        def declaring(path: Path) -> str | None:
+            journals[path.stem].touch()
+            given = declared({"scheduler": scheduler}, path) if scheduler else {}
+            return run(path, given, **{reference.JOURNAL: str(journals[path.stem])})
+
+        run_all(declaring, chosen, jobs)
+        entries = {name: reference.journal(path) for name, path in journals.items()}
+    # A page that computed new folds, or used a scheduler, is now run as its readers will run it.
+    changed = reference.update(entries, whole_book=not names)
+    if again := chosen if scheduler else [notebooks[name] for name in changed]:
+        run_all(lambda path: run(path, {}), again, jobs)
+    if "index" in entries and (root / HEADLINE).exists():
+        (root / HEADLINE).write_bytes(first_figure(notebooks["index"]))
 
 
 def first_figure(path: Path) -> bytes:
@@ -99,6 +125,32 @@ def first_figure(path: Path) -> bytes:
     return base64.b64decode(next(form["image/png"] for form in forms if "image/png" in form))
 
 
+def declared(parameters: dict[str, Any], path: Path, *, share: bool = False) -> dict[str, Any]:
+    """Those of some parameters that a notebook declares.
+
+    With `share`, it gets only those of the chosen methods and data sets that it runs by default,
+    and is left whole if it runs none of them.
+    """
+    import nbformat
+    from papermill import inspect_notebook
+
+    try:
+        known = inspect_notebook(nbformat.read(path, as_version=4))
+    except Exception as error:  # the parsers share no narrower type
+        raise RuntimeError(f"Could not read notebooks/{path.name}: {error}") from error
+    given = {name: value for name, value in parameters.items() if name in known}
+    for name in given.keys() & {"methods", "datasets"} if share else ():
+        usual = parts(known[name]["default"])
+        given[name] = [part for part in given[name] if part in usual] or None
+    return given
+
+
+def importing_from(root: Path) -> dict[str, str]:
+    """The environment in which a clone's notebooks use its own `mil`, and not this one."""
+    paths = filter(None, [str(root), str(root / "book/src"), os.environ.get("PYTHONPATH")])
+    return {} if root == source_root() else {"PYTHONPATH": os.pathsep.join(paths)}
+
+
 def run_contents(
     source: Path,
     parameters: dict[str, Any],
@@ -107,35 +159,25 @@ def run_contents(
     **environment: str,
 ) -> None:
     """Run the contents' notebooks, or `only` some, each with the parameters that it declares."""
-    import nbformat
-    from papermill import inspect_notebook
-    from sphinx_external_toc.parsing import parse_toc_yaml
-
     check_jobs("jobs", jobs)
     check_settings(parameters)
-    file = source / "_toc.yml"
-    try:
-        contents = parse_toc_yaml(file)
-        patterns = [name.removesuffix(".ipynb") for name in (*contents, *contents.globs())]
-        given = {}
-        for file in (path for pattern in patterns for path in source.glob(f"{pattern}.ipynb")):
-            declared = inspect_notebook(nbformat.read(file, as_version=4))
-            given[file] = {name: parameters[name] for name in declared if name in parameters}
-    except Exception as error:  # the parsers share no narrower type
-        raise RuntimeError(f"Could not read {file.relative_to(source)}: {error}") from error
-    if only:
-        names = choose("notebooks", [Path(name).stem for name in only], (f.stem for f in given))
-        given = {file: values for file, values in given.items() if file.stem in names}
+    if not only:
+        lines = reference.index()
+        known = {"methods": map(method_of, lines.name), "datasets": lines.dataset}
+        parameters = parameters | {
+            name: choose(name, parameters[name], known[name]) for name in parameters.keys() & known
+        }
+    given = {
+        path: declared(parameters, path, share=not only) for path in _some(contents(source), only)
+    }
     if unused := set(parameters).difference(*given.values(), ["recompute"]):
         raise RuntimeError(f"No notebook has a parameter called {min(unused)!r}.")
     environment |= {BUILD_STARTED: str(time.time())}
-    selection = {name: parameters[name] for name in catalogue.SELECTING if name in parameters}
-    chosen = catalogue.select(catalogue.EXPERIMENTS, **selection)  # which also checks the names
-    if parameters.get("recompute") == "all" and not only:
-        # Computed here, the folds get a progress bar. The notebooks then find them stored.
-        Run("all", jobs).get(chosen)
-        jobs = 1  # what is left includes timings, which need the machine to themselves
-    _run_all(lambda path: _run(path, given[path], **environment), list(given), jobs)
+    if parameters.get("recompute") == "all":
+        if not only:
+            print("Everything is computed anew, which takes several hours.", file=sys.stderr)
+        jobs = 1  # timings need the machine to themselves; each notebook's folds use all cores
+    run_all(lambda path: run(path, given[path], **environment), list(given), jobs)
 
 
 def drop_solutions(source: Path) -> None:
@@ -148,7 +190,9 @@ def drop_solutions(source: Path) -> None:
         nbformat.write(notebook, path)
 
 
-def _run_all(run: Callable[[Path], str | None], notebooks: list[Path], jobs: int) -> None:
+def run_all(
+    run: Callable[[Path], str | None], notebooks: list[Path], jobs: int, *, bar: bool = True
+) -> None:
     """Go on past a failure, so that one run shows them all."""
 
     def timed(path: Path) -> str | None:
@@ -158,11 +202,12 @@ def _run_all(run: Callable[[Path], str | None], notebooks: list[Path], jobs: int
         tqdm.write(f"{path.name} {outcome} in {time.monotonic() - start:.0f} s", file=sys.stderr)
         return None if failure is None else f"{path.name} failed:\n{failure}"
 
-    if failures := list(filter(None, thread_map(timed, notebooks, jobs, "Running notebooks"))):
+    label = "Running notebooks" if bar else None
+    if failures := list(filter(None, thread_map(timed, notebooks, jobs, label))):
         raise RuntimeError(COLOUR_CODE.sub("", "\n\n".join(failures)))
 
 
-def _run(path: Path, parameters: dict[str, Any], **environment: str) -> str | None:
+def run(path: Path, parameters: dict[str, Any], **environment: str) -> str | None:
     """Execute a notebook in place; or leave it as it is, and return what went wrong."""
     import nbformat
     import yaml

@@ -52,10 +52,7 @@ def build(
         raise RuntimeError(f"{root} lacks {', '.join(missing)}. Restore or reinstall mil-book.")
     if any(folder.is_relative_to(root / name) for name in _SOURCES):
         raise RuntimeError(f"{folder} is among the book's sources. Choose another folder.")
-    environment = {}
-    if root != source_root():
-        paths = filter(None, [str(root), str(root / "book/src"), os.environ.get("PYTHONPATH")])
-        environment["PYTHONPATH"] = os.pathsep.join(paths)
+    environment = notebooks.importing_from(root)
     try:
         for part in ("source", "html"):
             publishing.claim(folder / part)

@@ -1,23 +1,22 @@
-"""Tables of leads: on the same bags, on new ones, and against a margin."""
+"""Tables of differences in accuracy between two methods that saw the same splits."""
 
-from collections.abc import Mapping, Sequence
-from itertools import product
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
-from mil.evaluation._statistics import Estimate
-from milbook.catalogue import method_of
-from milbook.claims.rules import MARGIN
-from milbook.results import Results
-from milbook.views.table import Markup, Table, noted, number, title, with_interval
+from mil.evaluation import Comparison
+from milbook import stats
+from milbook.stats import Estimate
+from milbook.views.table import Markup, Table, title, with_interval
 
-Pair = tuple[str, str]  # a row, and the one that it is compared with
-_SAME = "a rerun on the same bags"
-_NEW = "new bags from the same source"
+Pair = tuple[str, str]  # a method, and the one that it is compared with
+_RERUN = "a rerun on the same bags"
 
 
-def _lead(estimate: Estimate) -> Markup | str:
+def difference(estimate: Estimate) -> Markup | str:
+    """A difference with its interval, in bold if that excludes zero."""
     cell = with_interval(estimate.mean, estimate.half_width(), "+.1f")
     if isinstance(cell, Markup) and abs(estimate.mean) > estimate.half_width():
         return cell.bold()
@@ -25,64 +24,32 @@ def _lead(estimate: Estimate) -> Markup | str:
 
 
 def _caption(meaning: str) -> str:
-    return f"Leads in points, with the 95% interval for {meaning}. Bold ones exclude zero."
-
-
-def _line(results: Results, pair: Pair, sets: Sequence[str], new_bags: bool) -> dict[str, Any]:
-    columns = {title(name): [name] for name in sets} | ({"Mean": sets} if len(sets) > 1 else {})
-    return {
-        c: _lead(results.lead(*pair, *names, new_bags=new_bags)) for c, names in columns.items()
-    }
-
-
-def _shared(results: Results, pair: Pair, datasets: Sequence[str]) -> list[str]:
-    return [name for name in datasets if all((row, name) in results.evaluations for row in pair)]
-
-
-def same_bags(
-    results: Results, rows: Sequence[str], rivals: Sequence[str], datasets: Sequence[str]
-) -> Table:
-    """Each row's lead over each rival. The interval covers only the luck of the splits."""
-    body = {}
-    for row, rival in product(rows, rivals):
-        if row != rival and (sets := _shared(results, (row, rival), datasets)):
-            name = rival if len(rows) == 1 else f"{row} over {rival}"
-            body[name] = _line(results, (row, rival), sets, False)
-    return Table(
-        _caption(_SAME), body, f"{method_of(rows[0])} over" if len(rows) == 1 else "Comparison"
+    return (
+        f"Differences in accuracy, in percentage points, with the 95% confidence interval for "
+        f"{meaning}. A bold difference has an interval that excludes zero."
     )
 
 
-def both_ways(results: Results, pairs: Mapping[str, Pair], datasets: Sequence[str]) -> Table:
+def _line(estimate: Callable[..., Estimate], pair: Pair, sets: Sequence[str]) -> dict[str, Any]:
+    columns = {title(name): [name] for name in sets} | ({"Avg": sets} if len(sets) > 1 else {})
+    return {c: difference(estimate(pair[0], *names, over=pair[1])) for c, names in columns.items()}
+
+
+def same_bags(scores: pd.DataFrame, method: str) -> Table:
+    """A method's lead over each other one. The interval covers only the luck of the splits."""
+    sets, estimate = list(scores.dataset.unique()), partial(stats.on_rerun, scores)
+    others = [other for other in scores.method.unique() if other != method]
+    body = {other: _line(estimate, (method, other), sets) for other in others}
+    return Table(_caption(_RERUN), body, f"{method} minus")
+
+
+def both_ways(run: Comparison, pairs: Mapping[str, Pair]) -> Table:
     """Leads by label, with the interval for the same bags and with that for new ones."""
+    sets = list(run.scores.dataset.unique())
+    kinds = {"same": partial(stats.on_rerun, run.scores), "new": partial(stats.on_new_bags, run)}
     body = {
-        f"{label}, {bags} bags": _line(results, pair, sets, bags == "new")
+        f"{label}, {bags} bags": _line(estimate, pair, sets)
         for label, pair in pairs.items()
-        if (sets := _shared(results, pair, datasets))
-        for bags in ("same", "new")
+        for bags, estimate in kinds.items()
     }
-    return Table(_caption(f"{_SAME}, and for {_NEW}"), body, "Comparison")
-
-
-def under_noise(results: Results, rows: Sequence[str], dataset: str) -> Table:
-    """Each row's lead over each other, averaged over the levels of label noise."""
-    runs = {row: values for row in rows if len(values := results.noisy_runs(row, dataset))}
-    body = {a: {b: _lead(Estimate.of(runs[a] - runs[b])) for b in runs if b != a} for a in runs}
-    ordered = {a: {b: line.get(b, number(np.nan)) for b in runs} for a, line in body.items()}
-    return Table(_caption(_SAME), ordered, "Row over column")
-
-
-def comparable(
-    results: Results, row: str, rivals: Sequence[str], groups: Mapping[str, Sequence[str]]
-) -> Table:
-    """The chances that a row's mean on new bags is worse than a rival's, or level with it."""
-    body: dict[str, dict[str, Any]] = {rival: {} for rival in rivals}
-    for rival, (group, sets) in product(rivals, groups.items()):
-        worse, level, _ = results.lead(row, rival, *sets, new_bags=True).chances(MARGIN)
-        note = f"level {number(100 * level, '.0f')}"
-        body[rival][group] = noted(number(100 * worse), note, level=100 * level)
-    caption = (
-        f"The chance in % that {row} trails a rival by more than {MARGIN:g} points on new bags, "
-        "and the chance that the two are level within that margin."
-    )
-    return Table(caption, body, "Rival")
+    return Table(_caption(f"{_RERUN}, and for new bags from the same source"), body, "Comparison")

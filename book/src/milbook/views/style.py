@@ -14,8 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from PIL import Image
 
-from milbook.catalogue import method_of
-from milbook.groups import AS_PRINTED
+from milbook.groups import method_of
 from milbook.views import labels, phone
 
 P = ParamSpec("P")
@@ -59,9 +58,9 @@ _SETTINGS: dict[Any, Any] = {
 
 
 def marks(row: str) -> dict[str, Any]:
-    """Colour and marker for `plot`. The baselines share grey; MILPIS as printed is hollow."""
+    """Colour and marker for `plot`. The baselines share grey, and a variant is hollow."""
     look = dict(zip(("color", "marker"), _METHODS.get(method_of(row), (GREY, "X")), strict=True))
-    return look | ({"markerfacecolor": "white", "linestyle": "--"} if row == AS_PRINTED else {})
+    return look | ({"markerfacecolor": "white", "linestyle": "--"} if row != method_of(row) else {})
 
 
 @contextmanager
