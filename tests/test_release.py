@@ -1,12 +1,9 @@
-"""What users made with a release still works: models, result stores, folders and notebooks."""
+"""What users made with a release still works: models, result stores and folders."""
 
 import hashlib
 import json
 import pickle
-import re
 import runpy
-import subprocess
-import sys
 import zipfile
 from pathlib import Path
 from unittest import mock
@@ -15,16 +12,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from notebook_runs import run_cells
 from sklearn.base import clone
 
-from mil.cli import main
-from mil.evaluation._store import reference_store
-from mil.experiments import catalogue
+from milbook.cli import main
 
-FIRST, SECOND = (Path(__file__).with_name(f"release_{commit}") for commit in ("9b1c29e", "89861ba"))
-ARCHIVES = {release: zipfile.ZipFile(release / "files.zip") for release in (FIRST, SECOND)}
-SECOND_SCRIPT = runpy.run_path(SECOND / "make_files.py")
+REFERENCE = Path(__file__).parents[1] / "book" / "reference"
+RELEASES = [Path(__file__).with_name(f"release_{c}") for c in ("9b1c29e", "89861ba", "8471eca")]
+FIRST, SECOND, THIRD = RELEASES
+ARCHIVES = {release: zipfile.ZipFile(release / "files.zip") for release in RELEASES}
+SCRIPTS = {release: runpy.run_path(release / "make_files.py") for release in (SECOND, THIRD)}
+later_releases = pytest.mark.parametrize("release", SCRIPTS, ids=lambda path: path.name)
 
 
 def files(release, folder):
@@ -50,8 +47,8 @@ def assert_same_outputs(model, bags, outputs, tolerance):
 
 
 def test_the_archives_are_whole():
-    counts = [len(files(r, folder)) for r in ARCHIVES for folder in ("models/", "notebooks/")]
-    assert counts == [36, 23, 44, 31]
+    counts = [len(files(r, folder)) for r in ARCHIVES for folder in ("models/", "reports/")]
+    assert counts == [36, 0, 44, 0, 48, 13]
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -64,6 +61,16 @@ def test_a_pickled_model_predicts_the_same_and_can_be_fitted_again(archive, name
     assert len(model.fit(bags[:24], y[:24]).predict(bags[24:])) == 6
 
 
+@pytest.mark.filterwarnings("ignore")
+@each_file("reports/")
+def test_a_model_that_the_report_saved_predicts_the_same(archive, name):
+    stem, script = Path(name).stem, SCRIPTS[THIRD]
+    bags = script["bags_of"](archive.open(f"tables/{script['REPORTS'][stem][0]}.csv"))
+    outputs = pickle.loads(archive.read(f"expected/{stem}.pickle"))
+    assert "predict" in outputs
+    assert_same_outputs(pickle.loads(archive.read(name)), bags, outputs, 1e-6)
+
+
 def test_a_first_result_store_resumes_without_recomputing(cache):
     archive, stored = ARCHIVES[FIRST], files(FIRST, "cache/")
     archive.extractall(cache.parent, stored)
@@ -74,18 +81,20 @@ def test_a_first_result_store_resumes_without_recomputing(cache):
     assert all((cache.parent / name).read_bytes() == archive.read(name) for name in stored)
 
 
-def test_a_second_result_store_resumes_without_recomputing(cache):
-    stored = files(SECOND, "cache/")
-    ARCHIVES[SECOND].extractall(cache.parent, stored)
-    done = CliRunner().invoke(main, SECOND_SCRIPT["RUN"])
+@later_releases
+def test_a_later_result_store_resumes_without_recomputing(release, cache):
+    stored = files(release, "cache/")
+    ARCHIVES[release].extractall(cache.parent, stored)
+    done = CliRunner().invoke(main, SCRIPTS[release]["RUN"])
     assert f"\n0 folds computed, {len(stored)} taken from earlier runs" in done.stdout
 
 
-def test_a_folder_of_compare_resumes_without_fitting(tmp_path):
-    archive, stored = ARCHIVES[SECOND], files(SECOND, "folder/")
+@later_releases
+def test_a_folder_of_compare_resumes_without_fitting(release, tmp_path):
+    archive, stored = ARCHIVES[release], files(release, "folder/")
     archive.extractall(tmp_path, stored)
     with mock.patch("mil.MILD.fit", side_effect=AssertionError("fitted again")):
-        scores = SECOND_SCRIPT["comparison"](tmp_path / "folder").scores
+        scores = SCRIPTS[release]["comparison"](tmp_path / "folder").scores
     expected = pd.read_csv(archive.open("scores.csv"))
     pd.testing.assert_frame_equal(scores[expected.columns], expected)
     assert len(list(tmp_path.rglob("*.gz"))) == len(stored)
@@ -96,36 +105,9 @@ def test_the_reference_keeps_every_key_and_number(archive):
     """But for the methods whose version has been raised since, and for corrected numbers."""
     # In some folds of these sets, a feature that was constant in training acted through its units.
     corrected = ("elephant/", "fox/", "tiger/", "newsgroups", "web1/")
-    store, raised = reference_store(), ("AutoMILClassifier", "AutoMILRegressor", "BagMarginSVM")
-    declared = {store.path(e.key) for e in catalogue.select(catalogue.EXPERIMENTS)}
+    raised = ("AutoMILClassifier", "AutoMILRegressor", "BagMarginSVM")
+    is_latest = archive is ARCHIVES[THIRD]
     for name, checksum in json.loads(archive.read("reference.json")).items():
-        if not Path(name).name.startswith(raised):
-            assert store.root / name in declared
-            found = hashlib.sha256((store.root / name).read_bytes()).hexdigest()
-            assert found == checksum or name.startswith(corrected), name
-
-
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore")
-@each_file("notebooks/")
-def test_a_notebook_runs_to_its_end(archive, name, tmp_path, cache):
-    assert run_cells(Path(archive.extract(name, tmp_path)), recompute="none", jobs=1)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("archive", ARCHIVES.values(), ids=[path.name for path in ARCHIVES])
-def test_a_notebook_takes_its_parameters_through_papermill(archive, tmp_path, cache):
-    path, output = archive.extract("notebooks/musk.ipynb", tmp_path), tmp_path / "out.ipynb"
-    settings = {"seed": "7", "methods": "MILPIS", "datasets": "musk1", "repeats": "1"}
-    arguments = [part for item in settings.items() for part in ("-p", *item)]
-    command = [sys.executable, "-m", "papermill", path, output, *arguments]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert re.search(r"[1-9]0 folds were computed just now", output.read_text("utf-8"))
-
-
-def test_a_notebook_still_refuses_a_misspelt_parameter():
-    from mil.experiments.chapter import read_parameters
-
-    with pytest.raises(ValueError, match="Did you mean seed"):
-        read_parameters({"__annotations__": {"seed": int}, "In": ["# Parameters\nsead = 7"]})
+        if is_latest or not Path(name).name.startswith(raised):
+            found = hashlib.sha256((REFERENCE / name).read_bytes()).hexdigest()
+            assert found == checksum or (name.startswith(corrected) and not is_latest), name

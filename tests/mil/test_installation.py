@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 import mil
 
 
@@ -48,20 +46,8 @@ print(distances.__file__, sum(distances._direct.stats.cache_hits.values()))
     assert hits(package / "numerics" / "__pycache__") == 0  # nowhere to write at all
 
 
-def test_only_the_old_names_import_the_book():
+def test_only_the_names_in_old_pickles_import_the_book():
     package = Path(mil.__file__).parent
-    imports = re.compile(r"(?m)^\s*(from|import) (milbook|mil\.experiments|mil\.cli)\b")
+    imports = re.compile(r"(?m)^\s*(from|import) (milbook|mil\.experiments)\b")
     importing = [p for p in package.rglob("*.py") if imports.search(p.read_text("utf-8"))]
-    old_names = {package / "cli.py", *package.glob("experiments/**/*.py")}
-    assert package / "cli.py" in importing and set(importing) <= old_names
-    assert sum(len(path.read_text("utf-8").splitlines()) for path in old_names) < 500
-
-
-def test_an_old_name_is_the_same_module():
-    from mil.experiments.views import table as old
-
-    from milbook.views import table as new
-
-    assert old is new
-    with pytest.raises(ModuleNotFoundError, match=r"mil\.experiments\.nothing"):
-        __import__("mil.experiments.nothing")
+    assert importing == [package / "experiments.py"]

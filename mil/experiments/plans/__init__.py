@@ -1,1 +1,0 @@
-"""The experiments are now declared in their notebooks."""
