@@ -25,7 +25,7 @@ from mil.ismil._ddsvm import DDSVM
 from mil.ismil._mild import MILD
 from mil.ismil._miles import MILES
 from mil.ismil._milis import MILIS
-from mil.ismil._milpis import MILPIS
+from mil.ismil._milpis import MILPIS, closest_pairs
 from mil.pooling import BagPooler
 
 __all__ = [
@@ -56,4 +56,5 @@ __all__ = [
     "MInD",
     "SetKernelSVM",
     "SingleInstanceClassifier",
+    "closest_pairs",
 ]

@@ -1,10 +1,12 @@
 """The door: bags and labels are checked here, once, and every error names its remedy."""
 
 from collections.abc import Iterable, Mapping, Set
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import DataFrameGroupBy, SeriesGroupBy
 from scipy import sparse
 
 from mil._named import NamedBag
@@ -17,6 +19,10 @@ _EXPECTED = "Bags are a sequence of (n_instances, n_features) arrays."
 _FLAT = (
     f"Got one flat matrix in place of bags. {_EXPECTED} Group the rows by bag, as "
     "mil.datasets.read_bags does for a table, or pass [matrix] if it is a single bag."
+)
+_GROUPBY = (
+    "Got a groupby's pairs of key and rows in place of bags. Pass [rows for _, rows in groupby], "
+    "without the columns of ids and labels, or read the table with mil.datasets.read_bags."
 )
 _RAW = (
     "The AutoMIL models take DataFrames with gaps and categories as they are. For any other "
@@ -55,6 +61,8 @@ def check_bags(
 
 def list_bags(X: Any) -> list[Any]:
     """The bags as they were given, in a list."""
+    if isinstance(X, DataFrameGroupBy | SeriesGroupBy):
+        raise TypeError(_GROUPBY)
     if sparse.issparse(X) or (getattr(X, "ndim", 0) == 2 and not _is_column_of_bags(X)):
         raise ValueError(_FLAT)
     if isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
@@ -63,6 +71,8 @@ def list_bags(X: Any) -> list[Any]:
     given = list(np.asarray(X)[:, 0] if getattr(X, "ndim", 0) == 2 else X)
     if not given:
         raise ValueError(f"Got no bags. {_EXPECTED} Pass at least one.")
+    if isinstance(given[0], tuple) and any(isinstance(part, pd.DataFrame) for part in given[0]):
+        raise TypeError(_GROUPBY)
     return given
 
 
@@ -275,6 +285,33 @@ def check_groups(groups: Any, n_bags: int) -> np.ndarray | None:
     if codes.min() < 0:
         raise ValueError(f"Bag {codes.argmin()} has a missing group. Give it a group of its own.")
     return codes if len(distinct) < n_bags else None
+
+
+def check_same_order(X: Any, **columns: Any) -> None:
+    """Refuse pandas objects whose indexes show that they list the bags in different orders.
+
+    They are not aligned, since a pipeline's first step cannot reorder the labels for its last.
+    """
+    given = {"the bags": X} | columns
+    indexes = {k: v.index for k, v in given.items() if isinstance(v, pd.Series | pd.DataFrame)}
+    for (first, ours), (name, theirs) in pairwise(indexes.items()):
+        if len(ours) == len(theirs) and _in_other_orders(ours, theirs):
+            at = np.flatnonzero(ours.to_numpy(object) != theirs.to_numpy(object))[0]
+            raise ValueError(
+                f"The index of {name} is in another order than that of {first}: position {at} "
+                f"has {theirs.tolist()[at]!r}, not {ours.tolist()[at]!r}. Match them by id, as in "
+                f"{name}.loc[ids], or pass {name}.to_numpy() if the positions do match."
+            )
+
+
+def _in_other_orders(ours: pd.Index, theirs: pd.Index) -> bool:
+    if ours.tolist() == theirs.tolist() or not set(ours) & set(theirs):
+        return False
+    if set(ours) == set(theirs) or not ours.dtype.kind == theirs.dtype.kind == "i":
+        return True
+    # These are ids beside row numbers, or else the parts that a splitter took of two orders.
+    is_numbered = any(index.equals(pd.RangeIndex(len(index))) for index in (ours, theirs))
+    return not (is_numbered or np.array_equal(ours.argsort(), theirs.argsort()))
 
 
 def check_pos_label(

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 from scipy import sparse
 
 from mil._checks import check_feature_names, check_shapes, list_bags
@@ -37,7 +38,22 @@ def stack(X: Any, fitted_names: np.ndarray | None = None) -> tuple[Any, np.ndarr
         else pd.DataFrame(bag).set_axis(columns, axis=1)
         for bag in bags
     ]
-    return pd.concat(frames, ignore_index=True), sizes
+    return plain_types(pd.concat(frames, ignore_index=True)), sizes
+
+
+def plain_types(table: pd.DataFrame) -> pd.DataFrame:
+    """The table in types that scikit-learn takes: `Decimal` becomes float, and `pd.NA` NaN."""
+    table = table.copy(deep=False)
+    for j, dtype in enumerate(table.dtypes):
+        if isinstance(dtype, np.dtype) and dtype.kind != "O":
+            continue
+        values = table.iloc[:, j].to_numpy(object)
+        gaps = pd.isna(values)
+        is_decimal = infer_dtype(values[~gaps]) == "decimal"
+        if is_decimal or any(gap is pd.NA for gap in values[gaps]):
+            kind = float if is_decimal or dtype.kind in "fiub" else object
+            table.isetitem(j, pd.Series(np.where(gaps, np.nan, values), table.index, kind))
+    return table
 
 
 def unstack(table: Any, sizes: np.ndarray) -> list[Any]:

@@ -1,14 +1,16 @@
 """MILPIS: each bag's closest pair of instances become prototypes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from mil._checks import check_bags
 from mil._packed import PackedBags
 from mil._parameters import check_choice, check_count
 from mil._search import PAPER_GRID
 from mil.ismil._base import ClassWeight, DistanceEmbedding, Grid
-from mil.numerics.pairs import closest_pairs
+from mil.numerics import pairs
 
 
 class MILPIS(DistanceEmbedding):
@@ -137,20 +139,57 @@ class MILPIS(DistanceEmbedding):
 
     def _pair_rows(self, bags: PackedBags) -> np.ndarray:
         """The instances that each bag gives, one row per bag, padded with -1."""
-        largest = int(bags.sizes.max())
-        n_pairs = max(min(self.n_pairs, largest * (largest - 1) // 2), 1)
-
-        def select(span: slice) -> np.ndarray:
-            batch = bags.span(span)
-            pairs = closest_pairs(batch.stacked, batch.offsets, n_pairs).reshape(len(batch), -1)
-            return np.where(pairs < 0, -1, pairs + bags.offsets[span.start])
-
-        rows = np.concatenate(self._map(select, bags.spans(), "Selecting"))
-        for column in range(2, rows.shape[1]):
-            rows[(rows[:, :column] == rows[:, [column]]).any(axis=1), column] = -1
-        alone = bags.sizes == 1
-        rows[alone, : 2 if self.n_pairs == 1 else 1] = bags.offsets[:-1][alone, None]
+        rows = _paired_rows(bags, self.n_pairs, self._map)
+        if self.n_pairs == 1:
+            rows[bags.sizes == 1, 1] = rows[bags.sizes == 1, 0]
         return rows
+
+
+def closest_pairs(bags: Any, n_pairs: int = 1) -> list[np.ndarray]:
+    """Choose each bag's closest pair of instances: Algorithm 1 of the MILPIS paper.
+
+    Parameters
+    ----------
+    bags : sequence of arrays of shape (n_instances, n_features)
+        Distances are Euclidean, in the features' own units.
+    n_pairs : int, default=1
+        Pairs to take from each bag. A small bag gives as many as it has.
+
+    Returns
+    -------
+    list of arrays of int
+        For each bag, the positions of the instances chosen, with the closest pair first. An
+        instance in several pairs is listed once, and so is the only instance of a bag of one.
+        Of equally close pairs, the one whose instances come first in the bag is chosen.
+
+    Examples
+    --------
+    >>> from mil import closest_pairs
+    >>> closest_pairs([[[0], [9], [1]], [[5]]])
+    [array([0, 2]), array([0])]
+    """
+    check_count("n_pairs", n_pairs)
+    packed = check_bags(bags, keep_float32=True)
+    rows = _paired_rows(packed, n_pairs, lambda select, spans, _: list(map(select, spans)))
+    return [row[row >= 0] - start for row, start in zip(rows, packed.offsets[:-1], strict=True)]
+
+
+def _paired_rows(bags: PackedBags, n_pairs: int, run: Callable[..., list[Any]]) -> np.ndarray:
+    """The distinct instances of each bag's closest pairs, one row per bag, padded with -1."""
+    largest = int(bags.sizes.max())
+    n_pairs = max(min(n_pairs, largest * (largest - 1) // 2), 1)
+
+    def select(span: slice) -> np.ndarray:
+        batch = bags.span(span)
+        found = pairs.closest_pairs(batch.stacked, batch.offsets, n_pairs).reshape(len(batch), -1)
+        return np.where(found < 0, -1, found + bags.offsets[span.start])
+
+    rows = np.concatenate(run(select, bags.spans(), "Selecting"))
+    for column in range(2, rows.shape[1]):
+        rows[(rows[:, :column] == rows[:, [column]]).any(axis=1), column] = -1
+    alone = bags.sizes == 1
+    rows[alone, 0] = bags.offsets[:-1][alone]
+    return rows
 
 
 def _drop_outer_instance(rows: np.ndarray, bags: PackedBags, codes: np.ndarray) -> None:

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:.*of its training bags"
 )
 
-EXPORTED = [getattr(mil, name) for name in mil.__all__]
+EXPORTED = [getattr(mil, name) for name in mil.__all__ if name != "closest_pairs"]
 WRAPPERS = [mil.InstanceTransformer]  # it needs an argument, and has tests of its own
 ESTIMATORS = [kind for kind in EXPORTED if issubclass(kind, BaseEstimator) and kind not in WRAPPERS]
 CLASSIFIERS = [kind for kind in ESTIMATORS if is_classifier(kind())]
