@@ -1,121 +1,84 @@
-"""Tables and figures of time: cross-validations, and growth with the data."""
+"""Tables and figures of time. `times` is what `Chapter.times` returns: a row for each trial."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from milbook import published
-from milbook.catalogue import BINARY, CLASSIFIERS, MUSK, SELECTORS
-from milbook.measure.complexity import PREDICTED
-from milbook.results import Results
-from milbook.views.scores import Names, cap_note
-from milbook.views.style import (
-    INK,
-    legend_below,
-    log_axis,
-    marks,
-    panels,
-    picture,
-)
-from milbook.views.table import Table, noted, number, significant, title
+from milbook.views.scores import cap_note
+from milbook.views.style import INK, legend_below, log_axis, marks, panels, picture
+from milbook.views.table import MISSING, Table, framed, noted, significant, title
 
-_PHASES = ("select", "embed", "search", "classify", "predict")
-_CAPTION = "Seconds for one 10-fold cross-validation on one thread"
-_AXES = {"m": "Bags, m", "n": "Instances per bag, n"}
+_PHASES = ("select", "embed", "search", "classify", "predict", "total")
+_CAPTION = "Seconds for one cross-validation on one thread"
 
 
-def beside_paper(results: Results) -> Table:
-    """Our times on MUSK beside the paper's Table 3."""
-    body = {
-        row: {
-            (title(name), source): significant(seconds)
-            for name in MUSK
-            for source, seconds in (
-                ("ours", results.seconds(row, name)),
-                ("paper", 60 * published.value(row, name, measure="minutes")),
-            )
-        }
-        for row in SELECTORS
+def seconds(times: pd.DataFrame, phase: str = "total") -> pd.DataFrame:
+    """Each method's median time on each data set, in the order in which they were run."""
+    medians = times.groupby(["method", "dataset"])[phase].median().unstack()
+    return medians.reindex(index=times.method.unique(), columns=times.dataset.unique())
+
+
+def totals(times: pd.DataFrame, heading: str = "", *, paper: str | None = None) -> Table:
+    """The times, beside any that the source `paper` gives."""
+    ours = seconds(times)
+    theirs = {
+        (row, name): significant(60 * figure.value)
+        for row in ours.index
+        for name in ours.columns
+        if paper and (figure := published.find(row, name, paper, "minutes")) is not None
     }
-    return Table(
-        f"{_CAPTION}; the paper's are from its own code and machine.{cap_note(SELECTORS)}",
-        body,
-        "Method",
-    )
+    body: dict[str, dict] = {row: {} for row in ours.index}
+    for row, line in ours.iterrows():
+        for name, value in line.items():
+            body[row][(title(name), "ours") if theirs else title(name)] = significant(value)
+            if theirs:
+                body[row][title(name), "paper"] = theirs.get((row, name), MISSING)
+    source = " The paper's minutes, from its own code and machine, are converted." if theirs else ""
+    return Table(f"{heading} {_CAPTION}.{source}{cap_note(body)}".strip(), body, "Method")
 
 
-def phases(results: Results, dataset: str) -> Table:
-    """Where each selector's time goes."""
-    body = {
-        row: {p: number(results.seconds(row, dataset, phase=p), ".2f") for p in (*_PHASES, "total")}
-        for row in SELECTORS
-    }
-    return Table(f"{_CAPTION}, on {title(dataset)}, by phase.{cap_note(SELECTORS)}", body, "Method")
-
-
-def selection(results: Results) -> Table:
-    """The time of each method's selection alone."""
-    body = {
-        row: {
-            title(name): significant(1000 * results.selection_seconds(row, name)) for name in BINARY
-        }
-        for row in SELECTORS
-    }
-    caption = (
-        "Milliseconds of selection in one 10-fold cross-validation on one thread. MILES has no "
-        "separate step: as in the paper, its distances between instances count, and its linear "
-        "programme does not. MILIS's swaps do not count either."
-    )
-    return Table(caption + cap_note(SELECTORS), body, "Method")
-
-
-def relative(results: Results, rows: Names, datasets: Names) -> Table:
-    """Times, each also as a multiple of the first row's."""
-    assert rows and datasets
+def relative(times: pd.DataFrame, over: str | None = None) -> Table:
+    """The times, each also as a multiple of the time of `over`, by default the first method."""
+    medians = seconds(times)
+    over = over or medians.index[0]
     body = {
         row: {
             title(name): noted(
-                significant(results.seconds(row, name)),
-                f"{significant(results.seconds(row, name) / results.seconds(rows[0], name))}×",
+                significant(value), f"{significant(value / medians.at[over, name])}×"
             )
-            for name in datasets
+            for name, value in line.dropna().items()
         }
-        for row in rows
-        if np.isfinite(results.seconds(row, *datasets))
+        for row, line in medians.iterrows()
     }
-    return Table(f"{_CAPTION}, and as a multiple of {rows[0]}'s.", body, "Method")
+    caption = f"{_CAPTION}, and as a multiple of the time of {over}.{cap_note(body)}"
+    return Table(caption, body, "Method")
+
+
+def phases(times: pd.DataFrame, dataset: str) -> Table:
+    """Where each method's time goes on one data set."""
+    on_set = times[times.dataset == dataset].groupby("method", sort=False)
+    medians = on_set[[phase for phase in _PHASES if phase in times]].median()
+    caption = f"{_CAPTION}, on {title(dataset)}, by phase.{cap_note(medians.index)}"
+    return framed(medians, caption, ".2f")
 
 
 @picture
-def dots(results: Results, rows: Names, datasets: Names) -> Figure:
-    """Times on a logarithmic axis, one panel a data set."""
-    assert rows and datasets
-    figure, axes = panels(1, len(datasets), 2.4, sharey=True, sharex=True)
-    for ax, name in zip(axes, datasets, strict=True):
-        for i, row in enumerate(rows):
-            seconds = results.seconds(row, name)
-            ax.plot(seconds, i, **marks(row) | {"markersize": 7})
-            ax.annotate(
-                significant(seconds),
-                (seconds, i),
-                (0, 6),
-                textcoords="offset points",
-                ha="center",
-                size=8,
-            )
+def dots(times: pd.DataFrame) -> Figure:
+    """The times on a logarithmic axis, with a panel for each data set."""
+    medians = seconds(times)
+    figure, axes = panels(1, medians.shape[1], 1 + 0.3 * len(medians), sharey=True, sharex=True)
+    for ax, (name, column) in zip(axes, medians.items(), strict=True):
+        for i, (row, value) in enumerate(column.items()):
+            ax.plot(value, i, **marks(row) | {"markersize": 7})
+            label = significant(value)
+            ax.annotate(label, (value, i), (0, 6), textcoords="offset points", ha="center", size=8)
         log_axis(ax.xaxis)
-        ax.set(title=title(name), xlabel="Seconds for 10 folds", ylim=(len(rows) - 0.5, -0.8))
-        ax.margins(x=0.15)
+        ax.set(title=title(name), xlabel="Seconds", ylim=(len(medians) - 0.5, -0.8))
         ax.grid(axis="y")
-    axes[0].set_yticks(range(len(rows)), rows)
+    axes[0].set_xlim(np.nanmin(medians) / 4, np.nanmax(medians) * 4)
+    axes[0].set_yticks(range(len(medians)), medians.index)
     return figure
-
-
-def against_accuracy(results: Results) -> Figure:
-    """Each method's mean accuracy on the binary sets, beside its time."""
-    rows = {row: (results.mean(row, *BINARY), results.seconds(row, *BINARY)) for row in CLASSIFIERS}
-    table = pd.DataFrame.from_dict(rows, orient="index", columns=["score", "seconds"]).dropna()
-    return score_and_time(table, "Mean accuracy, %", "Seconds")
 
 
 @picture
@@ -135,62 +98,23 @@ def score_and_time(table: pd.DataFrame, score: str, time: str) -> Figure:
     return figure
 
 
-def exponent(results: Results, method: str, axis: str, phase: str = "select") -> float:
-    """The measured exponent of a phase's time."""
-    return results.exponent(method, axis, phase)
-
-
-def embedding_share(results: Results) -> float:
-    """MILPIS's time to embed over its time to select, at the most bags measured."""
-    embed, select = (results.ladder("MILPIS", "m", phase)[1][-1] for phase in ("embed", "select"))
-    return float(embed / select)
-
-
-def exponents(results: Results) -> Table:
-    """Measured exponents beside those of the paper's Table 1."""
-    body = {
-        method: {
-            (f"Exponent of {axis}", kind): value
-            for axis, power in predicted.items()
-            for kind, value in (
-                ("measured", number(exponent(results, method, axis))),
-                ("Table 1", power),
-            )
-        }
-        for method, predicted in PREDICTED.items()
-    }
-    return Table("How the time of selection grows: slopes on log-log axes.", body, "Method")
-
-
-def _growth(results: Results, lines: dict[str, tuple[str, str, dict]]) -> Figure:
+@picture
+def growth(measured: pd.DataFrame, *, embedding: bool = False) -> Figure:
+    """The time of selection, and of any `embedding`, against the bags' number and their size."""
     figure, axes = panels(1, 2, 3.6, sharey=True)
-    for ax, (axis, label) in zip(axes, _AXES.items(), strict=True):
-        for name, (method, phase, look) in lines.items():
-            ax.plot(*results.ladder(method, axis, phase), label=name, **marks(method) | look)
+    labels = {"m": ("Bags, m", "n"), "n": ("Instances per bag, n", "m")}
+    for ax, (axis, (label, fixed)) in zip(axes, labels.items(), strict=True):
+        rows = measured[measured.axis == axis]
+        for method, line in rows.groupby("method", sort=False):
+            name = f"{method}'s selection" if embedding else method
+            ax.plot(line[axis], line.select, label=name, **marks(method))
+            if embedding:
+                look = marks(method) | {"color": INK, "linestyle": ":"}
+                ax.plot(line[axis], line.embed, label=f"{method}'s embedding", **look)
         log_axis(ax.xaxis)
         log_axis(ax.yaxis)
-        low, high = ax.get_xlim()
-        ax.set_xticks([tick for tick in 25 * 2 ** np.arange(7) if low <= tick <= high])
-        ax.set_xlabel(label)
+        ax.set(title=f"{fixed} = {rows[fixed].iloc[0]}", xlabel=label, xticks=rows[axis].unique())
         ax.grid()
     axes[0].set_ylabel("Seconds")
     legend_below(figure, axes)
     return figure
-
-
-@picture
-def selection_growth(results: Results) -> Figure:
-    """The time of each method's selection."""
-    return _growth(results, {method: (method, "select", {}) for method in PREDICTED})
-
-
-@picture
-def embedding_growth(results: Results) -> Figure:
-    """MILPIS's selection against its embedding."""
-    return _growth(
-        results,
-        {
-            "MILPIS: selection": ("MILPIS", "select", {}),
-            "MILPIS: embedding": ("MILPIS", "embed", {"color": INK, "linestyle": ":"}),
-        },
-    )

@@ -1,7 +1,7 @@
 """A two-dimensional example small enough to see, and the ways of drawing it."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MultipleLocator
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from mil.datasets import make_bags
-from milbook.catalogue import estimator
 from milbook.views.style import (
     DIVERGING,
     INK,
@@ -183,7 +183,7 @@ def landscape(toy: Toy, log_density: Callable[[np.ndarray], float], peaks: np.nd
     values = np.apply_along_axis(log_density, 2, np.dstack([across, up]))
     levels = np.ceil(values.max()) + np.arange(-40, 1, 4)
     image = ax.contourf(across, up, values, levels, cmap=LIGHT, extend="min", zorder=0)
-    ring(ax, peaks, "end of a climb")
+    ring(ax, peaks, "local maximum")
     ax.set(xlabel="Feature 1", ylabel="Feature 2")
     figure.colorbar(image, label="log DD").ax.set_xlabel(" ")
     return finish(figure)
@@ -201,12 +201,15 @@ def selections(toy: Toy, models: dict[str, Any]) -> Figure:
 
 
 @picture
-def evidence(toy: Toy, methods: Sequence[str], seed: int) -> Figure:
+def evidence(toy: Toy, models: Mapping[str, Any], seed: int) -> Figure:
     """Each method's decision on a bag of one instance, all over the plane."""
-    figure, axes = panels(2, -(-len(methods) // 2), 3.9)
-    for ax, method in zip(axes, methods, strict=False):
+    figure, axes = panels(2, -(-len(models) // 2), 3.9)
+    for ax, (method, unfitted) in zip(axes, models.items(), strict=False):
+        model = clone(unfitted)
+        if "random_state" in model.get_params():
+            model.set_params(random_state=seed)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = estimator(method, random_state=seed).fit(toy.bags, toy.y)
+            model.fit(toy.bags, toy.y)
         toy.draw(ax, method, size=2.5)
         toy.shade(ax, partial(_alone, model))
     return finish(figure)
