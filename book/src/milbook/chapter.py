@@ -150,9 +150,7 @@ class Chapter:
         They are the book's only if it timed the same models on the same splits. Otherwise all are
         measured now, one after the other.
         """
-        seconds, own = reference.to_time(run, methods)
-        frame, stored = measure.timing.times(seconds, own, self._recompute)
-        reference.declare("timing", run, seconds)
+        frame, stored = measure.timing.times(run, methods, self._recompute)
         self._note_measurement("timing", stored)
         return frame
 

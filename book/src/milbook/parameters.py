@@ -70,18 +70,18 @@ def parts(given: Any) -> list[Any]:
 def choose(name: str, given: Any, allowed: Iterable[str]) -> list[str]:
     """One or more names in any case, each once, as `allowed` spells them. None is all of them.
 
-    >>> choose("methods", "mild, MILPIS", ["MILPIS", "MILES", "MILD"])
-    ['MILD', 'MILPIS']
+    >>> choose("methods", "mild, mi-SVM", ["MILD", "mi-SVM", "MI-SVM"])
+    ['MILD', 'mi-SVM']
     """
-    spelt = {option.casefold(): option for option in allowed}
+    allowed = list(dict.fromkeys(allowed))
     if given is None:
-        return list(spelt.values())
-    names = [str(part).casefold() for part in parts(given)]
-    if not (names and spelt.keys() >= set(names)):
-        raise ValueError(
-            f"{name} must be one or more of {', '.join(spelt.values())}; got {given!r}."
-        )
-    return list(dict.fromkeys(spelt[part] for part in names))
+        return allowed
+    # The exact spelling comes first, since mi-SVM and MI-SVM are two methods.
+    spelt = {option.casefold(): option for option in allowed}
+    names = [part if part in allowed else spelt.get(str(part).casefold()) for part in parts(given)]
+    if not names or None in names:
+        raise ValueError(f"{name} must be one or more of {', '.join(allowed)}; got {given!r}.")
+    return list(dict.fromkeys(map(str, names)))
 
 
 def whole_numbers(name: str, given: Any, low: int, high: int | None = None) -> list[int]:

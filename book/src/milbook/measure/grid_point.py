@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from mil.evaluation._evaluation import Evaluation
 from mil.evaluation._folds import fit_fold
-from milbook.catalogue import EXPERIMENTS
+from milbook import reference
 from milbook.groups import MUSK
+from milbook.reference import Evaluation
 
 
 def at_one_point(evaluation: Evaluation) -> dict[str, Any]:
@@ -24,9 +24,10 @@ def at_one_point(evaluation: Evaluation) -> dict[str, Any]:
 
 
 def on_musk() -> list[dict[str, Any]]:
-    """That for every reading of ELM-MIL, on both MUSK sets."""
+    """That for every variant of ELM-MIL, on both MUSK sets."""
+    lines = reference.index().query("experiment == 'elm-factorial' and tuning == 'test'")
+    lines = lines[lines.dataset.isin(MUSK)].drop_duplicates("key")
     return [
         {"row": evaluation.row, "dataset": evaluation.dataset} | at_one_point(evaluation)
-        for evaluation in EXPERIMENTS["elm-factorial"]()
-        if evaluation.protocol.tuning == "test" and evaluation.dataset in MUSK
+        for evaluation in reference.evaluations(lines)
     ]

@@ -1,13 +1,14 @@
 """The timings that tables compare: one repeat, serial, one thread, nothing shared by folds."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from mil.datasets import Dataset
+from mil.evaluation import Comparison
 from mil.evaluation._folds import fit_fold
 from milbook import measure, reference
 from milbook.reference import Evaluation
@@ -45,29 +46,26 @@ def of_the_book() -> list[dict[str, Any]]:
 
 
 def times(
-    seconds: Mapping[Evaluation, float], own: Mapping[str, Dataset], recompute: str
+    run: Comparison, methods: Iterable[str] | None, recompute: str
 ) -> tuple[pd.DataFrame, bool]:
-    """One row for each trial of each evaluation, and whether they are the book's own timings.
+    """One row for each trial of each method and set, and whether they are the book's own timings.
 
-    `seconds` is about what one repeat of each takes. Times can be compared only within one run,
-    so all are measured anew unless the book has every one of them under the same settings.
+    Times can be compared only within one run, so all are measured anew unless the book has every
+    one of them under the same settings.
     """
-    keys = sorted(evaluation.key for evaluation in seconds)
-    name = measure.own_name("timing", keys)
-    content: dict[str, Any] | None = measure.replay("timing")
-    stored = recompute != "all" and {row["key"] for row in content["value"]} >= set(keys)
+    seconds, own = reference.to_time(run, methods)
+    reference.declare("timing", run, seconds)
+    at_hand = {e: s for e, s in seconds.items() if e.dataset not in run.origin["missing_data"]}
+    content = measure.replay("timing")
+    stored = {row["key"] for row in content["value"]} >= {e.key for e in seconds}
+    stored = stored and (recompute != "all" or at_hand != seconds)
     if not stored and recompute == "none":
         raise ValueError(
             'recompute="none", but the reference has no timings for these parameters. '
             'Use recompute="check" to measure them.'
         )
     if not stored:
-        can_reuse = recompute != "all" and all(evaluation.shareable for evaluation in seconds)
-        content = measure.user_store().measurement(name) if can_reuse else None
-    if content is None:
-        expected = sum(max(s, min(s * MAX_TRIALS, ENOUGH_SECONDS)) for s in seconds.values())
-        measure.announce("the methods' times", expected)
-        content = measure.keep(name, partial(_timed, list(seconds), own))
+        seconds, content = at_hand, _measured(at_hand, own, fresh=recompute == "all")
     trials = {row["key"]: row["trials"] for row in content["value"]}
     rows = [
         {"method": e.row, "dataset": e.dataset, "trial": number} | phases
@@ -75,3 +73,16 @@ def times(
         for number, phases in enumerate(trials[e.key])
     ]
     return pd.DataFrame(rows).fillna(0.0), stored  # a method spends nothing in a phase it lacks
+
+
+def _measured(
+    seconds: Mapping[Evaluation, float], own: Mapping[str, Dataset], *, fresh: bool
+) -> dict[str, Any]:
+    """The user's own timing of some evaluations, given about what one repeat of each takes."""
+    name = measure.own_name("timing", sorted(evaluation.key for evaluation in seconds))
+    can_reuse = not fresh and all(evaluation.shareable for evaluation in seconds)
+    if earlier := can_reuse and measure.user_store().measurement(name):
+        return earlier
+    expected = sum(max(s, min(s * MAX_TRIALS, ENOUGH_SECONDS)) for s in seconds.values())
+    measure.announce("the methods' times", expected)
+    return measure.keep(name, partial(_timed, list(seconds), own))

@@ -8,8 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.ndimage import distance_transform_edt
 
-from mil.datasets import load
-from mil.datasets._benchmarks import COREL_CATEGORIES
+from mil.datasets import COREL_CATEGORIES, load
 from mil.datasets._generators import binding_energy
 from milbook.measure.witnesses import Sample
 from milbook.views.style import (
