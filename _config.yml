@@ -26,6 +26,7 @@ sphinx:
     - sphinx.ext.napoleon
     - sphinx.ext.viewcode
     - sphinx-mathjax-offline
+    - sphinx_reredirects
   local_extensions:
     api_reference: book/_ext
     plain_markdown: book/_ext
@@ -61,6 +62,14 @@ sphinx:
           R: '\mathbb{R}'
           argmin: '\mathop{\mathrm{arg\,min}}'
           argmax: '\mathop{\mathrm{arg\,max}}'
+
+    redirects: # pages that are now parts of others
+      book/departures: ../notebooks/open_questions.html#our-implementation-choices
+      notebooks/beyond: automil.html
+      notebooks/explorer: open_questions.html
+      notebooks/programs: speed.html
+      notebooks/shortcuts: explain.html
+      notebooks/versions: speed.html
 
     # The API reference
     default_role: literal

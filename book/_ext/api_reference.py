@@ -19,6 +19,10 @@ _KINDS = {
     object: "Others",
 }
 _FIRST_METHODS = ("fit", "predict", "predict_proba", "decision_function", "explain", "transform")
+_BACK_LINK = re.compile(
+    r'(?P<start>id="(?P<name>[\w.]+)">\s*<a class="viewcode-back" href="[^"#]*/)'
+    r'(?P<public>[\w.]+)\.html#[^"]*"'
+)
 _FIELD = re.compile(r"\w[\w, ]* : ")
 
 
@@ -126,6 +130,17 @@ def find_inherited_source(app, doctree):
             signature["module"], signature["fullname"] = function.__module__, function.__qualname__
 
 
+def lead_back_to_docs(app, page, template, context, doctree):
+    """A source page's [docs] link names the class that defines a method, which may have no page."""
+
+    def anchor(found):
+        method = "." + found["name"].rpartition(".")[2] if "." in found["name"] else ""
+        return f'{found["start"]}{found["public"]}.html#{found["public"]}{method}"'
+
+    if page.startswith("_modules/"):
+        context["body"] = _BACK_LINK.sub(anchor, context["body"])
+
+
 def escape_types(app, what, name, member, options, lines):
     """Keep types as written: 2**-10 would end their italics, and quotes would be curled."""
     for number, line in enumerate(lines):
@@ -146,6 +161,7 @@ def setup(app):
     app.connect("doctree-read", lead_to_own_page)
     app.connect("doctree-read", find_inherited_source, priority=400)  # before viewcode
     app.connect("doctree-resolved", link_names)
+    app.connect("html-page-context", lead_back_to_docs)
     for step in (escape_types, name_no_type):
         app.connect("autodoc-process-docstring", step, priority=400)  # before Napoleon
     return {"parallel_read_safe": True}

@@ -1,14 +1,10 @@
 """Offer the reference's splits and predictions as CSV files, listed where a page asks for them."""
 
 import csv
-from collections import defaultdict
-from dataclasses import replace
 from html import escape
 from pathlib import Path
 
-from mil._paths import source_root
-from mil.evaluation._store import read, reference_store
-from milbook import catalogue
+from milbook import reference
 from milbook.views.table import title
 
 MARKER = "<!-- The site lists the files here. -->"
@@ -17,22 +13,16 @@ PREDICTIONS = ("method", *SPLITS, "predicted", "score", "chapter")
 
 
 def shown_rows():
-    """By data set, the chapter of each (name in its tables, key) on the book's first splits."""
-    shown = defaultdict(dict)
-    for notebook in sorted(source_root().glob("notebooks/*.ipynb")):
-        for experiment in catalogue.declared_in(notebook):
-            for e in catalogue.evaluations(replace(experiment, listed_as="")):
-                if e.seed == 0:
-                    shown[e.dataset].setdefault((e.row, e.key), notebook.stem)
-    return shown
+    """The index's lines for the book's own splits, with true labels and nested tuning."""
+    lines = reference.index().query("seed == 0 and noise == 0 and tuning == 'inner'")
+    lines = lines[lines.experiment != "timing"].sort_values("repeats", ascending=False, kind="stable")
+    return lines.drop_duplicates(["name", "key"]).sort_index()
 
 
 def _rows(name, key):
-    """One evaluation's test bags; none if its labels were flipped or its tuning saw test bags."""
-    content = read(reference_store().path(key))
+    """One evaluation's test bags."""
+    content = reference.stored(key)
     protocol = content["cell"]["protocol"]
-    if protocol["noise"] or protocol["tuning"] != "inner":
-        return
     for fold in content["folds"]:
         place = (name, protocol["folds"], fold["repeat"] + 1, fold["fold"] + 1)
         for i, (bag, decision) in enumerate(zip(fold["test"], fold["decision"], strict=True)):
@@ -45,7 +35,7 @@ def _rows(name, key):
 
 def write_tables(dataset, shown, folder):
     """Write a data set's two files, from its part of `shown_rows`."""
-    predictions = [(*row, chapter) for pair, chapter in shown.items() for row in _rows(*pair)]
+    predictions = [(*row, line.chapter) for line in shown.itertuples() for row in _rows(line.name, line.key)]
     splits = sorted({row[1 : 1 + len(SPLITS)] for row in predictions})
     tables = {"splits": [SPLITS, *splits], "predictions": [PREDICTIONS, *predictions]}
     folder.mkdir(parents=True, exist_ok=True)
@@ -60,7 +50,7 @@ def list_tables(app, docname, source):
     if MARKER not in source[0]:
         return
     lines = ["| Data set | Splits | Predictions |", "|---|---|---|"]
-    for dataset, shown in sorted(shown_rows().items()):
+    for dataset, shown in shown_rows().groupby("dataset"):
         links = [
             f'<a href="{"../" * docname.count("/")}tables/{escape(path.name)}" download>'
             f"{escape(path.name)}</a> ({path.stat().st_size / 1000:,.0f} kB)"

@@ -1,7 +1,9 @@
 """Finding things: search, the menus, the API pages and the references."""
 
 import re
+from functools import cache
 from importlib.metadata import version
+from urllib.parse import urlsplit
 
 import pytest
 import yaml
@@ -10,7 +12,7 @@ from playwright.sync_api import expect
 from pybtex.database import parse_string
 
 import mil.evaluation
-from browser.visits import CHECKOUT, DESKTOP, PHONE, SITE, page_with, visiting
+from browser.visits import CHECKOUT, DESKTOP, MOVED, PAGES, PHONE, SITE, page_with, visiting
 
 
 def search(page, query):
@@ -41,6 +43,9 @@ def test_search_lands_on_the_match(address, browser, viewport):
         ("missing values", "manual/reading-data.html"),
         ("label noise", "notebooks/noise.html"),
         ("read_bags", "read_bags.html"),
+        ("imbalanced", "manual/choosing.html"),
+        ("class imbalance", "manual/choosing.html"),
+        ("confidence interval", "notebooks/validation.html"),
     ],
 )
 def test_search_puts_the_page_on_the_subject_first(address, browser, query, first):
@@ -82,6 +87,22 @@ def test_the_contents_drawer_closes_after_a_tap(address, browser):
         expect(page.locator(f"{section} > h2")).to_be_in_viewport()
 
 
+@pytest.mark.parametrize("old", MOVED)
+def test_a_merged_pages_address_leads_to_its_new_one(address, browser, old):
+    with visiting(browser, address, f"{old}.html") as (page, _):
+        page.wait_for_url(lambda url: old not in url)
+        assert urlsplit(page.url).path.lstrip("/") in PAGES
+
+
+def test_the_status_box_is_one_line_until_it_is_unfolded(address, browser):
+    with visiting(browser, address, "notebooks/musk.html") as (page, _):
+        box = page.locator(".mil-status").first
+        line = float(box.evaluate("box => getComputedStyle(box).lineHeight").removesuffix("px"))
+        assert box.bounding_box()["height"] < 2 * line
+        box.locator("summary").click()
+        assert box.bounding_box()["height"] > 2 * line
+
+
 def test_a_solution_is_folded_until_asked_for(address, browser):
     with visiting(browser, address, page_with("tag_solution")) as (page, _):
         solution = page.locator(".tag_solution").first
@@ -118,12 +139,40 @@ def test_the_quick_start_leads_to_a_class_and_to_the_source_of_its_fit(address, 
         expect(page.locator(".viewcode-block:target")).to_contain_text("def fit(")
 
 
-def test_every_method_has_its_source_and_every_term_its_link(address):
+@cache
+def parsed(path):
+    return BeautifulSoup(path.read_bytes(), "html.parser")
+
+
+def target(path, link):
+    """The element to which a link on a page leads; None if it has no anchor, or a wrong one."""
+    parts = urlsplit(link["href"])
+    return parsed((path.parent / parts.path).resolve()).find(id=parts.fragment or "no anchor")
+
+
+def test_every_link_from_the_source_leads_back_to_its_documentation(address):
+    links = [(p, a) for p in SITE.glob("_modules/**/*.html") for a in parsed(p).select(".viewcode-back")]
+    assert len(links) > 50
+    assert not [link["href"] for path, link in links if target(path, link) is None]
+
+
+def test_every_term_of_the_glossary_leads_to_a_section_that_uses_it(address):
+    path, lost = SITE / "book/glossary.html", []
+    for entry in parsed(path).select(".mil-entry"):
+        term = re.sub(r" \(.*|\.$", "", entry.strong.get_text()).lower()
+        found = [target(path, link) for link in entry.select("a[href*='.html']:not(:has(code))")]
+        sections = [e if e.name == "section" else e.find_parent("section") for e in found if e]
+        own = (part for s in sections for part in s.find_all(True, recursive=False))
+        text = " ".join(part.get_text() for part in own if part.name != "section").lower()
+        if None in found or term not in text:
+            lost.append(term)
+    assert not lost
+
+
+def test_every_method_has_its_source(address):
     for path in SITE.glob("book/manual/api/*.html"):
         methods = BeautifulSoup(path.read_bytes(), "html.parser").select("dl.method > dt")
         assert not [method["id"] for method in methods if not method.select(".viewcode-link")]
-    terms = BeautifulSoup((SITE / "book/glossary.html").read_bytes(), "html.parser")
-    assert not [term["id"] for term in terms.select(".mil-entry") if not term.select("a[href]")]
 
 
 def test_a_citation_leads_to_its_marked_reference(address, browser):

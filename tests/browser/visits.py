@@ -7,13 +7,16 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import yaml
+
 CHECKOUT = Path(__file__).parents[2]
 SITE = Path(os.environ.get("MIL_SITE") or CHECKOUT / "_build" / "html").resolve()
+MOVED = yaml.safe_load((CHECKOUT / "_config.yml").read_text("utf-8"))["sphinx"]["config"]["redirects"]
 # index.html only redirects, and folders such as _static hold no pages.
 PAGES = sorted(
     name
     for name in (path.relative_to(SITE).as_posix() for path in SITE.rglob("*.html"))
-    if not name.startswith("_") and name != "index.html"
+    if not name.startswith("_") and name.removesuffix(".html") not in ("index", *MOVED)
 )
 DESKTOP = {"width": 1400, "height": 900}
 PHONE, SMALL_PHONE = {"width": 390, "height": 800}, {"width": 360, "height": 740}
