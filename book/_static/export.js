@@ -1,6 +1,6 @@
 // Copies or downloads a table with its columns, whichever layout it is shown in.
 {
-  const NOTE = "small, details";
+  const NOTE = "small";
   const NUMBER = /^[+−-]?(\d{1,3}(,\d{3})+|\d*)(\.\d+)?%?$/;
 
   const textOf = (node) => node.textContent.replace(/\s+/g, " ").trim();
@@ -12,15 +12,16 @@
     return tex.replace(/\\[,;:! ]/g, " ").replace(/\\(text|mathrm|mathcal|left|right)\b|\\/g, "");
   }
 
-  // A cell's value, and the notes under it.
+  // A cell's value, and the notes under it, which a bar keeps apart.
   function partsOf(cell) {
     const copy = cell.cloneNode(true);
     const formulas = [...cell.querySelectorAll(".math")].map(sourceOf);
     copy.querySelectorAll(".math").forEach((node, i) => node.replaceWith(formulas[i]));
-    const notes = [...copy.querySelectorAll(NOTE)].filter((n) => !n.parentElement.closest(NOTE));
-    copy.querySelectorAll("summary, br").forEach((node) => node.after(" "));
+    copy.querySelectorAll("summary, small a").forEach((node) => node.remove()); // they only navigate
+    copy.querySelectorAll("br").forEach((node) => node.after(" "));
+    const notes = [...copy.querySelectorAll(NOTE)];
     notes.forEach((note) => note.remove());
-    return { value: textOf(copy), note: notes.map(textOf).join(" ") };
+    return { value: textOf(copy), note: notes.map(textOf).join(" | ") };
   }
 
   // One entry for each place that a cell spans.

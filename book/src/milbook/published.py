@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from milbook.groups import RIVALS
+from milbook.groups import RIVALS, method_of
 
 
 @cache
@@ -31,6 +31,13 @@ def value(method: str, dataset: str, paper: str = "", measure: str = "accuracy")
     if (row := find(method, dataset, paper, measure)) is None:
         raise KeyError(f"No published figure gives the {measure} of {method} on {dataset}.")
     return float(row.value)
+
+
+def gaps(means: pd.DataFrame) -> pd.DataFrame:
+    """Our mean accuracies, variants by data sets, minus the figures published for their methods."""
+    theirs = [[value(method_of(row), name) for name in means.columns] for row in means.index]
+    # Rounding keeps a gap of exactly three points from counting as more.
+    return (means - pd.DataFrame(theirs, means.index, means.columns)).round(9)
 
 
 def comparisons(method: str) -> list[tuple[str, str]]:

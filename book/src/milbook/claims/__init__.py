@@ -1,5 +1,1 @@
-"""The ledger: each claim of the two papers, with the checks that decide its verdict."""
-
-from milbook._lazy import submodules
-
-__getattr__ = submodules(__name__)
+"""The table of claims: each claim of the two papers, with the checks that decide its verdict."""

@@ -1,88 +1,108 @@
 """A claim is a list of checks. Each holds, fails or cannot tell, and the verdict follows."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
-import numpy as np
+import pandas as pd
 
-from mil.evaluation._statistics import LEVEL, Estimate
-from milbook import published, readings
-from milbook.catalogue import method_of
-from milbook.fresh import Fresh
-from milbook.groups import BINARY
-from milbook.results import Results
+from milbook import published, stats
+from milbook.claims.evidence import Evidence
+from milbook.groups import method_of
+from milbook.stats import LEVEL, Estimate
 from milbook.views.table import number, significant, title
 
-# Accuracies this close, in points, count as the same.
+# Accuracies this close, in percentage points, count as the same.
 MARGIN = 3.0
 # "Much faster" is at least this many times; "about as fast" is less.
 MUCH_FASTER = 3.0
-MUCH = MUCH_FASTER  # its name in the first release's notebooks
 # A ratio of times within this factor of a threshold could fall on its other side in a rerun.
 TIMING_NOISE = 1.3
 # A measured exponent may exceed a stated order of growth by this much.
 EXPONENT_MARGIN = 0.5
-# A method withstands label noise while it loses at most this many points.
+# A method withstands label noise while it loses at most this many percentage points.
 NOISE_LOSS = 5.0
+
+# What makes our program of a method quicker than a plain one, by an amount that we do not know.
+SHORTCUTS = {
+    "DD-SVM": "We cap its searches.",
+    "MILES": "Ours reuses each solution along the grid.",
+    "MILIS": "Ours caches its distances.",
+    "BP-MIP": "We cap its epochs.",
+    "Diverse Density": "We cap its searches.",
+}
 
 # How far a test bears on the paper. A limit weakens a success as much as a failure.
 OUR_PROGRAMS = "It times our programs, not the authors'."
-OUR_RIVALS = "The rivals are our readings of the paper's outlines."
+OUR_VERSIONS = "The competing methods are our versions of the paper's outlines."
 QUOTED = "The paper quotes these methods' figures, and we ran our own versions."
-OTHER_DATA = "We know the claim from a summary, and test it on partly other data."
+
+VERDICTS = ("reproduced", "inconclusive", "not testable", "partly", "not reproduced")
 
 
 @dataclass(frozen=True)
 class Check:
-    """One comparison. `holds` is None if it cannot tell; `value` is NaN if it was not run."""
+    """One comparison, whose `figures` stand in the `table` "chapter#id".
 
-    text: str
-    value: float
+    `holds` is None if it cannot tell. It is not `testable` if a choice of ours decides it.
+    """
+
+    subject: str
+    figures: str
+    table: str
     holds: bool | None
+    note: str = ""
+    testable: bool = True
+
+    def decided_by_us(self, reason: str) -> "Check":
+        """The same figures, as evidence neither for the paper nor against it."""
+        return replace(self, holds=None, note=reason, testable=False)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """A verdict, a remark on it, and the checks behind it, failed and open ones first."""
+def verdict_of(checks: Sequence[Check]) -> str:
+    """One of `VERDICTS`."""
+    if not any(check.testable for check in checks):
+        return "not testable"
+    found = {check.holds for check in checks}
+    if False in found:
+        return "partly" if True in found else "not reproduced"
+    return "inconclusive" if None in found else "reproduced"
 
-    verdict: str
-    reason: str = ""
-    checks: tuple[Check, ...] = ()
 
-    def count(self, holds: bool | None) -> int:
-        """How many checks hold, fail or cannot tell."""
-        return sum(check.holds is holds for check in self.checks)
+def kinder(*variants: list[Check]) -> list[Check]:
+    """The checks of the variant with the better verdict; the first, if the verdicts are equal."""
+    return min(variants, key=lambda checks: VERDICTS.index(verdict_of(checks)))
 
 
 @dataclass(frozen=True)
 class Claim:
-    """`checks` is text if the claim cannot be tested. `table` is "chapter#id", or a chapter.
-
-    The `limit` of our test and a `remark` are shown beside the verdict, and never change it.
-    """
+    """A claim that `test` turns into checks. The `limit` of that test never changes the verdict."""
 
     where: str
     text: str
-    table: str
-    checks: Callable[[Results], list[Check]] | str
+    test: Callable[[Evidence], list[Check]]
     limit: str = ""
     main: bool = False
-    remark: str = ""
 
-    def outcome(self, results: Results) -> Outcome:
-        """Run the checks, and give the verdict."""
-        if isinstance(self.checks, str):
-            return Outcome("not testable", self.checks)
-        checks = sorted(self.checks(results), key=lambda c: (False, None, True).index(c.holds))
-        if not checks or any(np.isnan(check.value) for check in checks):
-            return Outcome("not testable", "Its results were not computed.")
-        found = {check.holds for check in checks}
-        if False in found:
-            verdict = "partly" if True in found else "not reproduced"
-        else:
-            verdict = "inconclusive" if None in found else "reproduced"
-        return Outcome(verdict, self.remark, tuple(checks))
+    def checks(self, evidence: Evidence) -> list[Check]:
+        """The checks, failed and open ones first; none if they need a data set that is absent."""
+        try:
+            checks = self.test(evidence)
+        except KeyError:
+            if evidence.complete:
+                raise
+            return []
+        return sorted(checks, key=lambda check: (False, None, True).index(check.holds))
+
+
+@dataclass(frozen=True)
+class Untestable:
+    """A claim on which no result of ours bears. The `chapter` has what we did instead."""
+
+    where: str
+    text: str
+    chapter: str
+    reason: str
 
 
 def decide(holds: bool, fails: bool) -> bool | None:
@@ -91,30 +111,14 @@ def decide(holds: bool, fails: bool) -> bool | None:
 
 
 def on(*sets: str) -> str:
-    """Where a check applies, as the end of its text."""
-    return f" on {title(sets[0])}" if len(sets) == 1 else " on average"
+    """Where a check applies, as the end of its subject."""
+    return f" on {title(sets[0])}" if len(sets) == 1 else ", on average"
 
 
-def _signed(estimate: Estimate) -> str:
-    return f"{number(estimate.mean, '+.1f')} ±{number(estimate.half_width())}"
-
-
-def positive(what: str, lead: Estimate) -> Check:
-    """A lead holds if its whole interval is above zero, and fails if all of it is below."""
-    low, high = lead.interval()
-    return Check(f"{what}: {_signed(lead)}", lead.mean, decide(low > 0, high < 0))
-
-
-def within(text: str, gap: float, half_width: float, margin: float = MARGIN) -> Check:
-    """A gap holds if its whole interval lies within the margin, and fails if none of it does."""
-    return Check(text, gap, decide(abs(gap) + half_width <= margin, abs(gap) - half_width > margin))
-
-
-def matters(what: str, gain: Estimate) -> Check:
-    """A gain holds if it very probably exceeds the margin, and fails if very probably not."""
-    chance = gain.chances(MARGIN)[2]
-    text = f"{what}: {_signed(gain)}; chance of over {MARGIN:g} points: {percent(chance)}%"
-    return Check(text, gain.mean, decide(chance > 1 - LEVEL, chance < LEVEL))
+def printed(estimate: Estimate, spec: str = "+.1f") -> str:
+    """A mean and its interval, as the tables print them."""
+    interval = "" if pd.isna(estimate.error) else f" ±{estimate.half_width():.1f}"
+    return number(estimate.mean, spec) + interval
 
 
 def percent(chance: float) -> str:
@@ -124,88 +128,102 @@ def percent(chance: float) -> str:
     )
 
 
-def largest_gap(results: Results | Fresh, row: str, sets: Sequence[str]) -> float:
-    """How far a row lies from its published figures at worst; NaN if a set was not run."""
-    return float(np.max([abs(results.gap(row, name)) for name in sets]))
+def agrees(ours: Estimate, theirs: float, margin: float = MARGIN) -> bool | None:
+    """Whether we match a figure within a margin.
 
-
-def nearest(results: Results, rows: Sequence[str], sets: Sequence[str]) -> str:
-    """The one reading whose largest gap to the paper is smallest."""
-    gaps = [largest_gap(results, row, sets) for row in rows]
-    return rows[int(np.argmin(np.nan_to_num(gaps, nan=np.inf)))]
-
-
-def reaching(results: Results, rows: Sequence[str], dataset: str) -> int:
-    """How many readings come within the margin of the published figure."""
-    return sum(abs(results.gap(row, dataset)) <= MARGIN + 1e-9 for row in rows)
-
-
-def nearest_reading(results: Results, method: str, protocol: str = "") -> str:
-    """The reading of a paper's own method that fits all five sets best under a protocol.
-
-    Released notebooks name none, and speak of ELM-MIL as tuned on the test folds.
+    An interval wider than the margin could never lie inside it, so it need only hold the figure.
     """
-    protocol = protocol or (readings.ON_TEST_FOLDS if method == "ELM-MIL" else readings.NESTED)
-    return nearest(results, readings.rows(method, protocol), BINARY)
+    gap, reach = abs(ours.mean - theirs), ours.half_width()
+    return decide(gap + reach <= margin or gap <= min(reach, margin), gap - reach > margin)
+
+
+def exceeds(estimate: Estimate, threshold: float = 0.0) -> bool | None:
+    """True if the whole interval lies above a threshold, and False if all of it lies below."""
+    low, high = estimate.interval()
+    return decide(low > threshold, high < threshold)
+
+
+def is_real_gap(ours: Estimate, figure: pd.Series) -> bool:
+    """Whether our interval and the one that the paper prints have no point in common."""
+    low, high = ours.interval()
+    return bool(high < figure.low or low > figure.high)
 
 
 def matches(
-    results: Results | Fresh, rows: Iterable[str], sets: Sequence[str], paper: str = ""
+    scores: pd.DataFrame, rows: Iterable[str], sets: Sequence[str], paper: str, table: str
 ) -> list[Check]:
-    """Our means lie within the margin of the paper's."""
+    """Our means agree with the figures that a paper gives for these methods."""
     checks = []
     for row, name in product(rows, sets):
-        if not np.isnan(theirs := published.value(method_of(row), name, paper)):
-            ours, half_width = results.mean(row, name), results.half_width(row, name)
-            what = method_of(row) if paper == method_of(row) else row
-            text = f"{what}{on(name)}: {number(ours)} ±{number(half_width)} against {theirs}"
-            checks.append(within(text, ours - theirs, half_width))
+        if (figure := published.find(method_of(row), name, paper)) is not None:
+            ours = stats.on_rerun(scores, row, name)
+            holds, note = agrees(ours, figure.value), ""
+            if holds is None and is_real_gap(ours, figure):
+                note = f"A small but real {'shortfall' if ours.mean < figure.value else 'excess'}."
+            figures = f"{printed(ours, '.1f')} against {number(figure.value)}"
+            checks.append(Check(row + on(name), figures, table, holds, note))
     return checks
 
 
-def beats(results: Results, rows: Iterable[str], rivals: Iterable[str], *sets: str) -> list[Check]:
-    """On the same bags, each row leads each rival on average over the sets."""
+def beats(
+    scores: pd.DataFrame, row: str, others: Iterable[str], sets: Sequence[str], table: str
+) -> list[Check]:
+    """In a rerun on the same bags, a method is ahead of each other, on average over the sets."""
+    leads = {other: stats.on_rerun(scores, row, *sets, over=other) for other in others}
     return [
-        positive(f"{method_of(row)} over {rival}{on(*sets)}", results.lead(row, rival, *sets))
-        for row, rival in product(rows, rivals)
+        Check(f"{row} minus {other}{on(*sets)}", printed(lead), table, exceeds(lead))
+        for other, lead in leads.items()
     ]
 
 
-def comparable(
-    results: Results | Fresh, row: str, rivals: Iterable[str], *sets: str
-) -> list[Check]:
-    """The opposite of `matters`: on new bags, no rival leads the row by more than the margin."""
-    checks = []
-    for rival in rivals:
-        lead = results.lead(row, rival, *sets, new_bags=True)
-        worse = lead.chances(MARGIN)[0]
-        text = f"Chance of trailing {rival} by over {MARGIN:g} points: {percent(worse)}%"
-        checks.append(Check(text, lead.mean, decide(worse < LEVEL, worse > 1 - LEVEL)))
-    return checks
+def matters(subject: str, gain: Estimate, table: str) -> Check:
+    """A gain holds if it very probably exceeds the margin, and fails if very probably not."""
+    chance = gain.chances(MARGIN)[2]
+    figures = f"{printed(gain)}; chance of a gain beyond the margin, {percent(chance)}%"
+    return Check(subject, figures, table, decide(chance > 1 - LEVEL, chance < LEVEL))
 
 
-def ratio(what: str, value: float, least: float, most: float = np.inf) -> Check:
-    """A ratio of times lies between two limits, by more than timings vary."""
-    holds = least * TIMING_NOISE <= value <= most / TIMING_NOISE
-    fails = not least / TIMING_NOISE <= value <= most * TIMING_NOISE
-    return Check(f"{what}: {significant(value)}×", value, decide(holds, fails))
+def comparable(subject: str, lead: Estimate, table: str) -> Check:
+    """The opposite of `matters`: a method very probably trails by less than the margin."""
+    chance = lead.chances(MARGIN)[0]
+    figures = f"{printed(lead)}; chance of a loss beyond the margin, {percent(chance)}%"
+    return Check(subject, figures, table, decide(chance < LEVEL, chance > 1 - LEVEL))
+
+
+def between(ratio: float, least: float, most: float = float("inf")) -> bool | None:
+    """Whether a ratio of times lies between two limits, by more than timings vary."""
+    inside = least * TIMING_NOISE <= ratio <= most / TIMING_NOISE
+    return decide(inside, not least / TIMING_NOISE <= ratio <= most * TIMING_NOISE)
+
+
+def allowing_for_shortcuts(check: Check, slower: str) -> Check:
+    """A shortcut of ours cannot make a method look slow, but it can hide that it is."""
+    if check.holds or slower not in SHORTCUTS:
+        return check
+    return check.decided_by_us(SHORTCUTS[slower])
 
 
 def faster(
-    results: Results,
+    evidence: Evidence,
     row: str,
-    rivals: Iterable[str],
+    others: Iterable[str],
     sets: Sequence[str],
-    least: float,
-    most: float = np.inf,
+    least: float = 1,
+    most: float = float("inf"),
+    table: str = "statistics#selector-times",
 ) -> list[Check]:
-    """On each set, each rival takes between `least` and `most` times the row's time."""
-    return [
-        ratio(
-            f"{rival}'s time over {row}'s{on(name)}",
-            results.seconds(rival, name) / results.seconds(row, name),
-            least,
-            most,
-        )
-        for rival, name in product(rivals, sets)
-    ]
+    """On each set, each other method takes between `least` and `most` times as long.
+
+    Our quickened versions still work, so one that is clearly the faster does count against `row`.
+    """
+    checks = []
+    for other, name in product(others, sets):
+        theirs, ours = evidence.seconds(other, name), evidence.seconds(row, name)
+        figures = f"{significant(theirs)} s against {significant(ours)} s"
+        if row in ("MILPIS", "ELM-MIL"):  # the tables give multiples of these methods' times
+            figures += f" ({significant(theirs / ours)}×)"
+        holds = between(theirs / ours, least, most)
+        check = Check(f"{other} against {row}{on(name)}", figures, table, holds)
+        overtaken = between(theirs / ours, 1) is False
+        checks.append(check if overtaken else allowing_for_shortcuts(check, other))
+    return checks

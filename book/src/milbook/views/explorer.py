@@ -1,78 +1,44 @@
-"""Every reading of a paper as one table, which the site turns into switches and a chart."""
+"""A method's variants as data, which the site's explorer.js turns into switches and a chart."""
 
 import json
 from html import escape
-from typing import Any
 
-from milbook import published, readings
-from milbook.claims.rules import MARGIN, nearest_reading
-from milbook.groups import BINARY
-from milbook.results import Results
-from milbook.views.table import Table, number, title
+import pandas as pd
 
-# The choices that we tried first.
-_FIRST = {
-    "MILPIS": "unscaled instances, unscaled embedding, closest pair, nested",
-    "ELM-MIL": "standard inputs, small weights, largest output, nested",
-}
-_SCALINGS = {
-    "unscaled": "unscaled",
-    "standard": "standardised",
-    "range": "to [0, 1]",
-    "median": "by median",
-}
-
-
-def first_reading(method: str) -> str:
-    """The row of the reading that we tried first."""
-    return f"{method}, {_FIRST[method]}"
-
-
-def _switches(reading: readings.Reading) -> dict[str, str]:
-    """A reading's choices, worded to stand under their factor's name."""
-    choices = reading.choices | {"Tuning": reading.protocol}
-    return {factor: _SCALINGS.get(choice.split()[0], choice) for factor, choice in choices.items()}
+from milbook import published, stats
+from milbook.claims.rules import MARGIN
+from milbook.variant_grids import CHOICES
+from milbook.views.spread import TUNINGS
+from milbook.views.table import number, title
 
 
 class Explorer:
-    """A method's readings. Without the site's script, they show as `table`."""
+    """`scores` has a column `tuning`. The variant called `best` gets a button of its own."""
 
-    def __init__(self, results: Results, method: str) -> None:
-        controls = readings.RANDOM_PAIRS if method == "MILPIS" else [readings.RANDOM_WINNER]
-        ran = [r for r in readings.READINGS[method] + controls if r.row in results.rows]
-        sets = [name for name in BINARY if name in results.datasets]
-        paper = {title(name): published.value(method, name) for name in sets}
-        ours = {r: {title(name): results.mean(r.row, name) for name in sets} for r in ran}
-        rows = {"The paper": paper} | {r.variant.capitalize(): ours[r] for r in ran}
-        self.table = Table(
-            f"Every reading of {method}: accuracy in %.",
-            {name: {s: number(value) for s, value in row.items()} for name, row in rows.items()},
-            "Reading",
-        )
-        self._data: dict[str, Any] = {}
-        if ran:
-            self._data = {
-                "method": method,
-                "margin": MARGIN,
-                "sets": list(paper),
-                "published": list(paper.values()),
-                "first": first_reading(method),
-                "nearest": nearest_reading(results, method, readings.NESTED),
-                "readings": [
-                    {
-                        "row": r.row,
-                        "choices": _switches(r),
-                        "means": [number(mean) for mean in ours[r].values()],
-                    }
-                    for r in ran
-                ],
+    def __init__(self, scores: pd.DataFrame, method: str, best: str) -> None:
+        sets = list(scores.dataset.unique())
+        self._variants = [
+            {
+                "name": name,
+                "choices": CHOICES[name] | {"Tuning": TUNINGS[tuning]},
+                "means": [number(mean) for mean in means[sets]],
             }
+            for tuning, rows in scores.groupby("tuning", sort=False)
+            for name, means in stats.means(rows).iterrows()
+        ]
+        self._data = {
+            "method": method,
+            "best": best,
+            "margin": MARGIN,
+            "sets": [title(name) for name in sets],
+            "published": [published.value(method, name) for name in sets],
+            "variants": self._variants,
+        }
 
     def __repr__(self) -> str:
-        return repr(self.table)
+        return f"<Explorer of {len(self._variants)} settings of {self._data['method']}>"
 
     def _repr_html_(self) -> str:
-        if not self._data:
-            return self.table._repr_html_()
         data = escape(json.dumps(self._data, ensure_ascii=False))
-        return f'<div class="mil-explorer" data-readings="{data}">{self.table._repr_html_()}</div>'
+        note = "The switches appear on the book's site, and need JavaScript."
+        return f'<div class="mil-explorer" data-variants="{data}"><p>{note}</p></div>'

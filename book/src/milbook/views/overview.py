@@ -1,28 +1,15 @@
-"""The published figures against ours."""
+"""The published figures against ours. `means` has a row for each method and a column a data set."""
 
-from itertools import product
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
+import pandas as pd
 from matplotlib.figure import Figure
 
 from milbook import published
-from milbook.claims.rules import nearest_reading
-from milbook.fresh import Fresh
-from milbook.groups import BINARY, MUSK, SELECTORS, WITH_INTERCEPT
-from milbook.results import Results
-from milbook.views.style import (
-    FAINT,
-    GREY,
-    INK,
-    POSITIVE,
-    legend_below,
-    log_axis,
-    marks,
-    panels,
-    picture,
-)
+from milbook.claims.rules import MARGIN
+from milbook.groups import SELECTORS, method_of
+from milbook.views.style import FAINT, GREY, INK, legend_below, marks, panels, picture
 from milbook.views.table import title
 
 _NAMED = (*SELECTORS, "ELM-MIL")
@@ -30,66 +17,44 @@ _NAMED = (*SELECTORS, "ELM-MIL")
 _FAR = 7.5
 
 
-def _dot(ax: Axes, row: str, theirs: float, ours: float) -> None:
-    named = row in _NAMED
-    look: dict[str, Any] = marks(row) | {"linestyle": "", "markersize": 6, "zorder": 2 + named}
-    ax.plot(theirs, ours, label=row if named else "quoted baselines", **look)
-
-
-def _accuracies(ax: Axes, results: Results, margin: float, protocol: str) -> None:
+@picture
+def ours_against_theirs(means: pd.DataFrame) -> Figure:
+    """Each of our means against every accuracy that the papers give for its method."""
+    figure, (ax,) = panels(1, 1, 5.2)
     ends = np.array([45, 100])
-    band = f"within {margin:g} points"
-    ax.fill_between(ends, ends - margin, ends + margin, color=FAINT, label=band)
+    ax.fill_between(ends, ends - MARGIN, ends + MARGIN, color=FAINT)
     ax.plot(ends, ends, color=GREY, lw=0.8)
     figures = published.figures().query("measure == 'accuracy'")
-    points = list(dict.fromkeys(zip(figures.method, figures.dataset, figures.value, strict=True)))
-    # Each paper's own method is shown in its nearest reading, and MILIS with its intercept.
-    nearest = {m: nearest_reading(results, m, protocol) for m in ("MILPIS", "ELM-MIL")}
-    for row, name, theirs in sorted(points, key=lambda p: [*_NAMED, p[0]].index(p[0])):
-        shown = WITH_INTERCEPT if row == "MILIS" else row
-        ours = results.mean(nearest.get(row, shown) if name in BINARY else shown, name)
-        _dot(ax, row, theirs, ours)
-        if abs(ours - theirs) > _FAR and row in _NAMED:
-            ax.annotate(
-                title(name), (theirs, ours), (6, 0), textcoords="offset points",
-                va="center", size=8, color=INK,
-            )  # fmt: skip
-    ax.set(title="Accuracy", xlabel="Published, %", ylabel="Ours, %", xlim=(50, 96), ylim=(48, 95))
-
-
-def _times(ax: Axes, results: Results) -> None:
-    ax.axline((1, 1), (10, 10), color=GREY, lw=0.8)
-    for row, name in product(SELECTORS, MUSK):
-        theirs = 60 * published.value(row, name, measure="minutes")
-        _dot(ax, row, theirs, results.seconds(row, name))
-    log_axis(ax.xaxis)
-    log_axis(ax.yaxis)
-    ax.set(title="Time on MUSK", xlabel="Published, seconds", ylabel="Ours, seconds")
-    ax.set_xticks([1, 100, 10_000])
-    ax.set(xlim=(0.03, 1e6), ylim=(0.03, 300))
-
-
-@picture
-def ours_against_theirs(results: Results, margin: float, protocol: str = "") -> Figure:
-    """Accuracies on the left, and the times of the MILPIS paper's Table 3 on the right."""
-    figure, (left, right) = panels(1, 2, 5, width_ratios=(5, 2))
-    _accuracies(left, results, margin, protocol)
-    _times(right, results)
-    legend_below(figure, [left], 5)
+    for row, line in means.iterrows():
+        theirs = figures[figures.method == method_of(row)].set_index("dataset").value
+        ours, named = line.reindex(theirs.index), method_of(row) in _NAMED
+        look: dict[str, Any] = marks(row) | {"linestyle": "", "markersize": 6, "zorder": 2 + named}
+        ax.plot(theirs, ours, label=row if named else "older methods", **look)
+        for name, x, y in zip(theirs.index, theirs, ours, strict=True):
+            if named and abs(y - x) > _FAR:
+                place: dict[str, Any] = {"textcoords": "offset points", "va": "center"}
+                ax.annotate(title(name), (x, y), (6, 0), size=8, color=INK, **place)
+    ax.set(xlabel="Published accuracy, %", ylabel="Our accuracy, %", xlim=(50, 96), ylim=(48, 95))
+    legend_below(figure, [ax], 3)
     return figure
 
 
 @picture
-def headline(run: Fresh, margin: float) -> Figure:
-    """Each paper's figures for its own method, and ours."""
-    figure, axes = panels(1, 2, 2.2, phone_columns=2, sharey=True, sharex=True)
-    lines = np.arange(len(BINARY))
+def headline(means: pd.DataFrame) -> Figure:
+    """Each paper's figures for its own method, and ours for its default and for any variant."""
+    figure, axes = panels(1, 2, 2.9, phone_columns=2, sharey=True, sharex=True)
     for ax, method in zip(axes, ("MILPIS", "ELM-MIL"), strict=True):
-        theirs = np.array([published.value(method, name) for name in BINARY])
-        ax.barh(lines, 2 * margin, 0.7, theirs - margin, color=FAINT)
+        rows = means[means.index.map(method_of) == method].dropna(axis=1)
+        lines = means.columns.get_indexer(rows.columns)
+        theirs = np.array([published.value(method, name) for name in rows.columns])
+        ax.barh(lines, 2 * MARGIN, 0.7, theirs - MARGIN, color=FAINT)
         ax.plot(theirs, lines, "|", color=INK, markersize=12, label="Published")
-        ax.plot([run.mean(method, s) for s in BINARY], lines, "o", color=POSITIVE, label="Ours")
-        ax.set_yticks(lines, map(title, BINARY))
-        ax.set(title=method, xlabel="Accuracy, %", xlim=(50, 95), ylim=(len(lines) - 0.5, -0.5))
-    legend_below(figure, axes)
+        for row, ours in rows.iterrows():
+            label = f"Our {method}" if row == method else f"Best-matching variant of {method}"
+            shift = 0 if len(rows) == 1 else -0.15 if row == method else 0.15
+            look = marks(row) | {"marker": "o", "linestyle": ""}
+            ax.plot(ours, lines + shift, label=label, **look)
+        ax.set_yticks(range(means.shape[1]), map(title, means.columns))
+        ax.set(title=method, xlabel="Accuracy, %", xlim=(50, 95), ylim=(means.shape[1] - 0.5, -0.5))
+    legend_below(figure, axes, 4)
     return figure
