@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from mil._parameters import check_choice
 from mil.datasets import _parsers
 from mil.datasets._dataset import Dataset
 from mil.datasets._files import File
@@ -22,6 +21,7 @@ class Benchmark:
     Sets with one `source` share their raw material, so they are not independent evidence.
     `licence` is what is known of it. `folds` is the number of cross-validation folds, and 1 is a
     half-and-half split. `test_files` hold further bags that the set's makers kept apart.
+    `stored_as` is the set's name in the keys of stored results, where that is not its own.
     """
 
     title: str
@@ -35,6 +35,7 @@ class Benchmark:
     regression: bool = False
     shuffle_instances: bool = False
     test_files: tuple[File, ...] = ()
+    stored_as: str | None = None
 
     @property
     def bundled(self) -> bool:
@@ -122,13 +123,23 @@ def _corel(title: str, parse: Callable[[Sequence[Path]], Dataset]) -> Benchmark:
     return Benchmark(title, "COREL", credit, _PACKAGERS, files, parse, folds=1, repeats=5)
 
 
-def _corel_pair(positive: str, negative: str) -> Benchmark:
-    parse = partial(
-        _parsers.two_categories,
-        positive=COREL_CATEGORIES.index(positive),
-        negative=COREL_CATEGORIES.index(negative),
-    )
-    return _corel(f"{positive} against {negative}", parse)
+def _categories(paths: Sequence[Path], numbers: list[int]) -> Dataset:
+    data = _parsers.bundled(paths)
+    assert data.y is not None
+    kept = np.flatnonzero(np.isin(data.y, numbers))
+    y = data.y[kept] if len(numbers) > 2 else (data.y[kept] == numbers[0]).astype(int)
+    return Dataset([data.bags[i] for i in kept], y, data.bag_ids[kept])
+
+
+def corel_subset(names: Sequence[str]) -> Benchmark:
+    """The photographs of some categories. Of two, the first is the positive class."""
+    numbers = [COREL_CATEGORIES.index(name) for name in names]
+    parse = partial(_categories, numbers=numbers)
+    if len(names) == 2:
+        return _corel(" against ".join(names), parse)
+    title = ", ".join(names) if len(names) < 5 else f"{len(names)} COREL categories"
+    # The names in full would make too long a path for Windows.
+    return replace(_corel(title, parse), stored_as=f"corel-{sum(2**n for n in numbers):05x}")
 
 
 def _lennard_jones(title: str, train: str, test: str) -> Benchmark:
@@ -202,8 +213,8 @@ BENCHMARKS: dict[str, Benchmark] = {
     ),
     "corel10": _corel("COREL10", partial(_parsers.bundled, n_bags=1000)),
     "corel20": _corel("COREL20", _parsers.bundled),
-    "buses-dinosaurs": _corel_pair("Buses", "Dinosaurs"),
-    "buildings-horses": _corel_pair("Buildings", "Horses"),
+    "buses-dinosaurs": corel_subset(["Buses", "Dinosaurs"]),
+    "buildings-horses": corel_subset(["Buildings", "Horses"]),
     "lj-16.30.2": _lennard_jones(
         "LJ-16.30.2",
         train="c86a23c54b8fe6d467ef24f2a76ade9c656a1aee24693befbbb83bc5ce1781fc",
@@ -324,20 +335,28 @@ def _runs(data: Dataset) -> np.ndarray:
     return np.arange(len(data.bags)) // _RUN_OF_RECORDINGS
 
 
-def _grouped(usual: Benchmark, groups_of: Callable[[Dataset], np.ndarray]) -> Benchmark:
+def _grouped(
+    name: str, usual: Benchmark, groups_of: Callable[[Dataset], np.ndarray]
+) -> dict[str, Benchmark]:
+    """A set with its groups, and under another name without them."""
+
     def parse(paths: Sequence[Path]) -> Dataset:
         data = usual.parse(paths)
         return replace(data, groups=groups_of(data).astype(str))
 
-    return replace(usual, title=f"{usual.title}, sound splits", parse=parse)
+    return {
+        name: replace(usual, parse=parse, stored_as=f"{name}-sound"),
+        f"{name}-ungrouped": replace(usual, title=f"{usual.title}, ungrouped", stored_as=name),
+    }
 
 
-# Random splits of these sources part bags that belong together. A sound form has them in groups.
+# The customary random splits of these sources part bags that belong together.
 _GROUPS = {"Mutagenesis": _twins, "Birds": _runs}
 BENCHMARKS |= {
-    f"{name}-sound": _grouped(usual, _GROUPS[usual.source])
+    form: record
     for name, usual in BENCHMARKS.items()
     if usual.source in _GROUPS
+    for form, record in _grouped(name, usual, _GROUPS[usual.source]).items()
 }
 
 
@@ -346,53 +365,3 @@ def downloads(names: Sequence[str] = ()) -> list[File]:
     chosen = [BENCHMARKS[name] for name in names or BENCHMARKS]
     files = (file for each in chosen if not each.bundled for file in each.files + each.test_files)
     return list(dict.fromkeys(files))
-
-
-def load(name: str, *, subset: str = "train") -> Dataset:
-    """Load a benchmark set. Nothing is downloaded.
-
-    Parameters
-    ----------
-    name : str
-        These ship with the package: "musk1", "musk2", "elephant", "corel10", "corel20", and two
-        pairs of COREL's categories, "buses-dinosaurs" and "buildings-horses". MUSK also comes in
-        its other common forms, such as "musk1-angstroms" and "musk2-standardised".
-
-        The others are looked for in `$MIL_DATA`, then where `mil-book fetch` puts them. The
-        papers use "fox", "tiger", "lj-16.30.2", "lj-80.166.1" and "lj-160.166.1". The wider
-        benchmark adds "mutagenesis1", "mutagenesis2", "newsgroups1", "newsgroups-hockey",
-        "protein", "ucsb-breast", "web1", and 13 bird species such as "birds-brcr".
-
-        The mutagenesis sets and the birds also have a sound form, such as "birds-brcr-sound".
-        Its `groups` keep identical molecules, or neighbouring recordings, in one fold.
-    subset : {"train", "test"}, default="train"
-        The LJ sets alone come with a second file of test bags.
-
-    Returns
-    -------
-    Dataset
-        Labels are 0 and 1, COREL's category numbers, or LJ's real values. In the LJ sets the
-        first instance gives the label away, so shuffle within bags before you compare methods.
-        The birds and "newsgroups-hockey" have `instance_labels`: 1, 0, or -1 if nobody
-        labelled the instance.
-
-    Raises
-    ------
-    FileNotFoundError
-        If the set has not been fetched.
-    ValueError
-        If a file fails its checksum.
-
-    Examples
-    --------
-    >>> from mil.datasets import load
-    >>> load("musk1")
-    Dataset(92 bags, 476 instances, 166 features)
-    """
-    name = name.lower() if isinstance(name, str) else name
-    check_choice("name", name, BENCHMARKS)
-    benchmark = BENCHMARKS[name]
-    subsets = ("train", "test") if benchmark.test_files else ("train",)
-    check_choice(f"subset of {name}", subset, subsets)
-    files = benchmark.test_files if subset == "test" else benchmark.files
-    return benchmark.parse([file.find() for file in files])

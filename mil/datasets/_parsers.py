@@ -19,15 +19,6 @@ def bundled(paths: Sequence[Path], n_bags: int | None = None) -> Dataset:
     return Dataset(bags[:n_bags], y[:n_bags], np.arange(1, len(bags) + 1).astype(str)[:n_bags])
 
 
-def two_categories(paths: Sequence[Path], positive: int, negative: int) -> Dataset:
-    """The photographs of two of COREL's categories."""
-    data = bundled(paths)
-    assert data.y is not None
-    kept = np.flatnonzero(np.isin(data.y, (positive, negative)))
-    y = (data.y[kept] == positive).astype(int)
-    return Dataset([data.bags[i] for i in kept], y, data.bag_ids[kept])
-
-
 def three_files(paths: Sequence[Path]) -> Dataset:
     """Features, bag ids and labels. Each is the first sound copy, so their folders may differ."""
     from mil.datasets._readers.three_files import read_three_files  # imports pandas

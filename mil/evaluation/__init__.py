@@ -4,5 +4,6 @@ from mil.evaluation._audit import audit
 from mil.evaluation._compare import compare, splits
 from mil.evaluation._comparison import Comparison
 from mil.evaluation._importance import permutation_importance
+from mil.evaluation._statistics import Estimate
 
-__all__ = ["Comparison", "audit", "compare", "permutation_importance", "splits"]
+__all__ = ["Comparison", "Estimate", "audit", "compare", "permutation_importance", "splits"]

@@ -24,13 +24,13 @@ LOOSE_TOLERANCE = 0.25
 def sample(stored: Mapping[Evaluation, Fold]) -> list[Evaluation]:
     """Which of some folds, one an evaluation, to compute again.
 
-    The main ones, the quickest of each row and the quickest on each data set; none that is slow.
+    The quickest of each row and the quickest on each data set; none that is slow.
     """
     seconds = {evaluation: fold["seconds"]["total"] for evaluation, fold in stored.items()}
     quick = sorted((e for e in stored if seconds[e] <= MAX_SECONDS), key=seconds.__getitem__)
     rows, datasets, chosen = set(), set(), []
     for evaluation in quick:
-        if evaluation.main or evaluation.row not in rows or evaluation.dataset not in datasets:
+        if evaluation.row not in rows or evaluation.dataset not in datasets:
             chosen.append(evaluation)
         rows.add(evaluation.row)
         datasets.add(evaluation.dataset)

@@ -1,48 +1,40 @@
 """`compare` and `splits`: a user's request is checked here, and turned into evaluations."""
 
 import os
-import uuid
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
-from mil._checks import check_pos_label
-from mil._parameters import check_choice, check_count, check_jobs
+from mil._parameters import check_choice, check_jobs
 from mil._search import Split
 from mil._warn import warn
 from mil.datasets import Dataset
-from mil.datasets._benchmarks import BENCHMARKS
-from mil.evaluation import _adapter, _methods
+from mil.datasets._named_sets import benchmark, benchmark_name, unknown
+from mil.evaluation import _adapter
 from mil.evaluation._comparison import Comparison
-from mil.evaluation._cv import own_splits
-from mil.evaluation._data import (
-    benchmark_name,
-    data_sets,
-    findings_of,
-    own_data,
-    units_of,
-    unknown,
-    with_copies_together,
-)
+from mil.evaluation._data import data_sets, findings_of, own_data
+from mil.evaluation._design import Design, has_fractions
 from mil.evaluation._evaluation import Evaluation
-from mil.evaluation._keys import data_checksum
-from mil.evaluation._protocols import TUNINGS, Protocol, checked_splits, prepare
-from mil.evaluation._rivals import class_weight_of, fair
+from mil.evaluation._protocols import checked_splits, prepare
+from mil.evaluation._rivals import rival, treated_alike
 from mil.evaluation._runner import Run, missing_data
 from mil.evaluation._scores import folds_lacking_a_class
 from mil.evaluation._store import reference_store
 from mil.evaluation._workers import FoldError
 
-# The protocol for a user's own data.
-_OWN_REPEATS, _OWN_FOLDS = 2, 5
 
-
-def _is_regression(models: Mapping[str, Any], tuning: str) -> bool:
+def _is_regression(models: Mapping[str, Any], against: Sequence[str], tuning: str) -> bool:
+    """Check the models, and say whether they are regressors."""
+    if not isinstance(models, Mapping):
+        raise TypeError('models must be a dict of estimators by name, such as {"Mine": model}.')
+    if not models:
+        raise ValueError("compare needs at least one model.")
+    if twice := [name for name in against if name in models]:
+        raise ValueError(f"{twice[0]!r} is both a model and a rival. Give your model another name.")
     for name, model in models.items():
         usable = hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
         if not (usable and (is_classifier(model) or is_regressor(model))):
@@ -64,70 +56,13 @@ def _is_regression(models: Mapping[str, Any], tuning: str) -> bool:
     return any(kinds)
 
 
-def _protocol(name: str | None, repeats: int | None, folds: int | None) -> tuple[int, int]:
-    """Repeats and folds, for a named set or (None) a user's own."""
-    check_count("repeats", repeats, optional=True)
-    check_count("folds", folds, 2, optional=True)
-    if name is None:
-        return repeats or _OWN_REPEATS, folds or _OWN_FOLDS
-    record = BENCHMARKS[name]
-    return repeats or record.repeats, 1 if record.folds == 1 else folds or record.folds
-
-
-def _check_task(name: str, data: Dataset | None, regression: bool, noise: int) -> None:
-    if data is None:
-        if regression != BENCHMARKS[name].regression:
-            has, models = (
-                ("classes", "regressors") if regression else ("real labels", "classifiers")
-            )
-            raise ValueError(f"{name} has {has}, but the models are {models}.")
-    elif regression and np.asarray(data.y).dtype.kind not in "fiub":
-        raise ValueError(f"The models are regressors, but the labels of {name} are not numbers.")
-    elif not regression and data.y is not None and data.y.dtype.kind == "f" and (data.y % 1).any():
-        raise ValueError(f"{name} has real labels, but the models are classifiers.")
-    if noise and len(np.unique(np.asarray((data or prepare(name)).y))) != 2:
-        raise ValueError(f"noise flips the labels of two classes, which {name} does not have.")
-
-
-def _rival(name: str, like: Evaluation, regression: bool, pos_label: Any) -> Evaluation:
-    """The stored method of this name if it ran under the same protocol, else one to fit."""
-    index = _methods.stored() if like.checksum is None and like.cv is None else {}
-    if line := index.get((name, like.dataset)):
-        protocol = Protocol(int(line["folds"]), int(line["noise"]), line["tuning"])
-        if (like.seed, like.protocol) == (0, protocol) and like.repeats <= int(line["repeats"]):
-            return replace(like, method=name, stored_key=line["key"])
-    methods = _methods.REGRESSORS if regression else _methods.CLASSIFIERS
-    if name in methods:
-        positive = {} if regression or like.checksum is None else {"pos_label": pos_label}
-        return replace(like, method=name, estimator=methods[name](**positive))
-    if line:
-        folds = f"folds={protocol.folds}, " if protocol.folds > 1 else ""
-        raise ValueError(
-            f"{name} on {like.dataset} is stored only for the book's own protocol: "
-            f"repeats={line['repeats']} or fewer, {folds}seed=0, noise={protocol.noise} and "
-            f"tuning={protocol.tuning!r}. Pass those, or put its estimator among the models."
-        )
-    here = [stored for stored, dataset in index if dataset == like.dataset]
-    raise unknown("method", name, [*methods, *here], f" for {like.dataset}")
-
-
-def _treated_alike(rival: Evaluation, data: Dataset, class_weight: Any) -> Evaluation:
-    """On a user's own data, a rival is scaled, and weighs the classes as the user's models do."""
-    if class_weight is not None and "class_weight" not in rival.estimator.get_params():
-        warn(
-            f"Your models weigh the classes, which {rival.method} cannot. Compare with it by AUC, "
-            "as a lead in balanced accuracy may come from the threshold alone."
-        )
-    return replace(rival, estimator=fair(rival.estimator, data.bags, class_weight))
-
-
 def _require_data(evaluations: list[Evaluation]) -> None:
     """Raise the error that says how to fetch a set, unless the reference has all that is asked."""
     absent = missing_data([e.dataset for e in evaluations if e.checksum is None])
     for evaluation in (e for e in evaluations if e.dataset in absent):
         stored = reference_store().folds(evaluation) if evaluation.shareable else {}
         if not stored.keys() >= set(evaluation.fold_ids):
-            BENCHMARKS[evaluation.dataset].find()
+            benchmark(evaluation.dataset).find()
 
 
 def _repeat_warnings(evaluations: list[Evaluation], run: Run) -> None:
@@ -206,9 +141,9 @@ def compare(
         Each fold is stored here as it finishes, and a later call resumes from it. A fold is
         computed again if the data, a parameter or your own code has changed. Without it, only
         mil's and scikit-learn's own estimators on named sets are stored, in your cache folder.
-    recompute : {"missing", "check", "all", "none"}, default="missing"
-        Compute what is not stored; also recheck a sample of the book's folds; compute all of
-        `models` anew; or fit nothing.
+    recompute : {"missing", "check", "resume", "all", "none"}, default="missing"
+        Compute what is not stored; also recheck a sample of the book's folds; pass over the
+        book's folds, but resume your own; compute all of `models` anew; or fit nothing.
     noise : int, default=0
         The per cent of each class's training labels to flip. It needs two classes.
     tuning : {"inner", "whole", "test", "fold"}, default="inner"
@@ -218,8 +153,7 @@ def compare(
     progress : bool, default=True
         Show a bar while folds are computed.
     strict : bool, default=True
-        If False, go on with what there is: a set that has not been fetched gives only its stored
-        folds, and no models or no sets give an empty result.
+        If False, a set that has not been fetched gives those of its folds that are stored.
     audit : bool, default=True
         Run :func:`~mil.evaluation.audit` on your own data first. Each finding is a warning, and
         a row of the result's `findings`.
@@ -242,68 +176,42 @@ def compare(
     >>> result.summary().shape
     (2, 3)
     """
-    if not isinstance(models, Mapping):
-        raise TypeError('models must be a dict of estimators by name, such as {"Mine": model}.')
     against = [against] if isinstance(against, str) else list(dict.fromkeys(against))
-    check_count("seed", seed, 0)
-    check_count("noise", noise, 0)
-    if noise > 100:
-        raise ValueError(f"noise is a per cent of the labels, so at most 100; got {noise}.")
-    if cv is not None and (repeats, folds) != (None, None):
-        raise ValueError("cv sets the splits, so leave out repeats and folds.")
-    cv = list(cv) if isinstance(cv, Iterator) else cv  # each data set reads it
     check_jobs("n_jobs", n_jobs)
-    check_choice("recompute", recompute, ("missing", "check", "all", "none"))
-    check_choice("tuning", tuning, TUNINGS)
-    sets, regression = data_sets(datasets), _is_regression(models, tuning)
-    if strict and not (models and sets):
-        raise ValueError("compare needs at least one model and one data set.")
-    if twice := [name for name in against if name in models]:
-        raise ValueError(f"{twice[0]!r} is both a model and a rival. Give your model another name.")
-
+    check_choice("recompute", recompute, ("missing", "check", "resume", "all", "none"))
+    regression, sets = _is_regression(models, against, tuning), data_sets(datasets)
+    cv = list(cv) if isinstance(cv, Iterator) else cv  # each data set reads it
     if isinstance(cv, Mapping) and (strays := [name for name in cv if name not in sets]):
         raise unknown("data set", strays[0], sets, " for cv to split")
+    design = Design(regression, repeats, folds, seed, noise, tuning, cv, pos_label)
+    plans = {name: design.plan(name, data, keyed=bool(folder)) for name, data in sets.items()}
 
-    main = {line["key"] for line in _methods.stored().values() if line["main"] == "1"}
-    evaluations: list[Evaluation] = []
-    own, units = {}, {}
-    for name, data in sets.items() if models else ():
-        _check_task(name, data, regression, noise)
-        n_repeats, n_folds = _protocol(None if data else name, repeats, folds)
-        units[name], given = units_of(data) if data else None, None
-        if (splitter := cv.get(name) if isinstance(cv, Mapping) else cv) is not None:
-            whole = data or prepare(name)
-            given, n_folds = own_splits(splitter, name, whole, units[name], regression, int(seed))
-            n_repeats = len(given) // n_folds
-        protocol = Protocol(n_folds, noise, tuning)
-        blank = Evaluation(name, "", None, "", protocol, n_repeats, int(seed), cv=given)
-        if data:
-            if not regression:
-                check_pos_label(pos_label, np.unique(np.asarray(data.y)), f"a class of {name}")
-            plan = None if given else (regression, protocol, n_repeats, seed)
-            own[name] = data = with_copies_together(name, data, units[name], plan)
-            blank = replace(blank, checksum=data_checksum(data) if folder else uuid.uuid4().hex)
-        for method, model in models.items():
-            evaluation = replace(blank, method=str(method), estimator=model)
-            evaluations.append(replace(evaluation, main=evaluation.key in main))
-        for method in against:
-            rival = _rival(method, blank, regression, pos_label)
-            weights = class_weight_of(models.values())
-            evaluations.append(_treated_alike(rival, data, weights) if data else rival)
-
+    evaluations = []
+    for plan in plans.values():
+        evaluations += [replace(plan.blank, method=str(k), estimator=m) for k, m in models.items()]
+        for name in against:
+            found = rival(name, plan.blank, regression, fitted=recompute == "resume")
+            evaluations.append(
+                treated_alike(found, plan.data, models.values(), pos_label) if plan.data else found
+            )
     if strict:
         _require_data(evaluations)
+
+    own = {name: plan.data for name, plan in plans.items() if plan.data}
     findings = {name: findings_of(name, sets[name], regression) for name in own if audit}
     store = None if folder is None else Path(folder).expanduser()
     run = Run(recompute, n_jobs, scheduler, own, store, progress)
+    units = {name: plan.units for name, plan in plans.items()}
+    positives = {name: plan.positive for name, plan in plans.items() if plan.data}
+    result = Comparison(evaluations, run, units, findings, positives)
     try:
         run.get(evaluations)
     except FoldError as error:
-        error.result = Comparison(evaluations, run, units, findings)
+        error.result = result
         raise
     _repeat_warnings(evaluations, run)
     _warn_of_rare_classes(evaluations, run)
-    return Comparison(evaluations, run, units, findings)
+    return result
 
 
 def splits(
@@ -336,17 +244,14 @@ def splits(
     >>> len(pairs), len(pairs[0][0]), len(pairs[0][1])
     (100, 82, 10)
     """
-    check_count("seed", seed, 0)
-    if isinstance(dataset, Dataset | tuple):
-        name, data = None, own_data("The data", dataset)
-        y = np.asarray(data.y)
-        if regression is None:
-            regression = bool(y.dtype.kind == "f" and (y % 1).any())
+    if isinstance(dataset, str):
+        name, data = benchmark_name(dataset), None
+        regression = benchmark(name).regression
     else:
-        name = benchmark_name(dataset)
-        data, regression = prepare(name), BENCHMARKS[name].regression
-    n_repeats, n_folds = _protocol(name, repeats, folds)
-    plan = regression, Protocol(n_folds), n_repeats, seed
-    if name is None:
-        data = with_copies_together("the data", data, units_of(data), plan)
-    return checked_splits(data, *plan)
+        name, data = "the data", own_data("The data", dataset)
+        regression = has_fractions(data.y) if regression is None else regression
+    plan = Design(regression, repeats, folds, seed).plan(name, data)
+    blank = plan.blank
+    return checked_splits(
+        plan.data or prepare(name), regression, blank.protocol, blank.repeats, seed
+    )

@@ -1,49 +1,44 @@
 """What `compare` returns: its folds as tables, tests and a figure."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from mil._parameters import check_choice, check_number
+from mil._parameters import check_choice, check_count, check_number
+from mil.datasets._named_sets import unknown
 from mil.evaluation import _statistics as statistics
-from mil.evaluation._evaluation import Evaluation, Fold
+from mil.evaluation._evaluation import Evaluation, id_of
+from mil.evaluation._metrics import ERRORS, LABELS, POSITIVE_METRICS, fold_score
 from mil.evaluation._protocols import prepare
 from mil.evaluation._runner import Run
-from mil.evaluation._scores import CLASS_METRICS, MUTUAL_TRAINING, Scores, decision, fold_score
+from mil.evaluation._scores import MUTUAL_TRAINING, Scores, decision
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas.io.formats.style import Styler
 
-_METRICS = {
-    "accuracy": "Accuracy, %",
-    "balanced_accuracy": "Balanced accuracy, %",
-    "auc": "AUC, %",
-    "mse": "Mean squared error",
-}
 _FOLD = ["method", "dataset", "repeat", "fold"]
-
-
-def _metrics(fold: Fold) -> dict[str, float]:
-    return {m: fold_score(fold, m) for m in (CLASS_METRICS if "truth" in fold else ("mse",))}
 
 
 class Comparison:
     """The results of `compare`.
 
-    Each method takes a `metric`: "accuracy" (the default), "balanced_accuracy" or "auc" for
-    classes, all in %, and "mse" for real labels. Intervals are at 95%. They and the tests speak
+    Each method takes a `metric`. For classes they are in %: "accuracy" (the default),
+    "balanced_accuracy", "auc", and the positive class's "precision" and "average_precision". Real
+    labels have "mse" (the default), "mae" and "r2". Intervals are at 95%. They and the tests speak
     of new bags from the same source. An error is the larger of two: that between folds, corrected
     for the overlap of training sets (Nadeau and Bengio, 2003), and that between the test bags, or
     their groups.
     """
 
-    # A result that an earlier release pickled has neither.
+    # A result that an earlier release pickled has none of these.
     _units: Mapping[str, np.ndarray | None] = {}
     _findings: Mapping[str, pd.DataFrame] = {}
+    _positives: Mapping[str, int | None] = {}
 
     def __init__(
         self,
@@ -51,9 +46,10 @@ class Comparison:
         run: Run,
         units: Mapping[str, np.ndarray | None] | None = None,
         findings: Mapping[str, pd.DataFrame] | None = None,
+        positives: Mapping[str, int | None] | None = None,
     ) -> None:
         self._evaluations, self._run = list(evaluations), run
-        self._units, self._findings = units or {}, findings or {}
+        self._units, self._findings, self._positives = units or {}, findings or {}, positives or {}
 
     def __repr__(self) -> str:
         methods = ", ".join({e.row: None for e in self._evaluations})
@@ -62,20 +58,51 @@ class Comparison:
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        """One row per fold: method, dataset, repeat, fold, each metric, and seconds.
+        """One row per fold: method, dataset, repeat, fold, each metric, seconds and n_test.
 
-        AUC and balanced accuracy are NaN where a test fold holds only one class. With more than
-        two classes, AUC is the mean of each against the rest. A stored rival's seconds come
-        from the book's machine.
+        A metric is NaN where a fold cannot have it, as AUC if all its `n_test` bags are of one
+        class. With more classes than two, AUC is the mean of each against the rest. `seconds` is
+        processor time; a stored rival's comes from the book's machine.
         """
         rows = [
-            dict(zip(_FOLD, (e.row, e.dataset, fold["repeat"], fold["fold"]), strict=True))
-            | _metrics(fold)
-            | {"seconds": fold["seconds"]["total"]}
-            for e in self._evaluations
-            for fold in self._run.of(e)
+            dict(zip(_FOLD, (method, dataset, *id_of(fold)), strict=True))
+            | {metric: fold_score(fold, metric, s.positive, s.y) for metric in s.metrics}
+            | {"seconds": fold["seconds"]["total"], "n_test": len(fold["test"])}
+            for (dataset, method), s in self._by_row.items()
+            for fold in s.folds
         ]
-        return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*_FOLD, "seconds"])
+        return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*_FOLD, "seconds", "n_test"])
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """Where the folds came from.
+
+        They were `stored` in the book's reference, `resumed` from an earlier call, or `computed`
+        now. Of the stored ones, `rechecked` were computed again and agreed; methods too slow for
+        that are `unchecked`. `missing_data` and `missing_packages` name what could not be run.
+        """
+        run = self._run
+        return {
+            "stored": len(run.replayed),
+            "rechecked": len(run.checked),
+            "computed": run.computed,
+            "resumed": run.resumed,
+            "missing_data": list(run.missing_data),
+            "missing_packages": sorted(run.missing_packages),
+            "unchecked": sorted(run.unchecked),
+        }
+
+    def recheck(self, method: str, repeats: int | None = None) -> None:
+        """Compute again each fold of a method that came from the book's reference.
+
+        With `repeats`, only those of so many runs. Sets that have not been fetched are passed
+        over. A fold that disagrees raises a `RuntimeError`.
+        """
+        check_count("repeats", repeats, optional=True)
+        models = [e for e in self._evaluations if not e.stored_key]
+        if not (chosen := [e for e in models if e.row == method]):
+            raise unknown("model", method, (e.row for e in models), " to recheck")
+        self._run.recheck([replace(e, repeats=repeats or e.repeats) for e in chosen])
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -121,15 +148,15 @@ class Comparison:
     def chosen(self) -> pd.DataFrame:
         """One row per fold: method, dataset, repeat, fold, and each parameter that a search chose.
 
-        The searches are those of mil's models and scikit-learn's, also inside a `Pipeline`.
+        The searches are those of mil's models and scikit-learn's, also inside a `Pipeline`. A
+        model that selects prototypes adds their number, `n_prototypes`.
         """
         rows = []
         for e in self._evaluations:
             for fold in self._run.of(e):
+                row = dict(zip(_FOLD, (e.row, e.dataset, *id_of(fold)), strict=True))
+                row |= {name: fold[name] for name in fold.keys() & {"n_prototypes"}}
                 chosen = fold.get("searched", {}) | fold["chosen"]
-                row = dict(
-                    zip(_FOLD, (e.row, e.dataset, fold["repeat"], fold["fold"]), strict=True)
-                )
                 rows.append(row | {f"param_{k}" if k in row else k: v for k, v in chosen.items()})
         return pd.DataFrame(rows) if rows else pd.DataFrame(columns=_FOLD)
 
@@ -144,32 +171,53 @@ class Comparison:
 
     def _scores_of(self, evaluation: Evaluation) -> Scores:
         folds = self._run.of(evaluation)
+        name, first = evaluation.dataset, folds[0]
+        y = None if "truth" in first else self._labels(name)
         if evaluation.checksum is None:  # the benchmarks keep the test that their literature uses
-            return Scores(folds, evaluation.overlap)
-        y = None if not folds or "truth" in folds[0] else self._labels(evaluation.dataset)
-        units = self._units.get(evaluation.dataset)
-        return Scores(folds, evaluation.overlap, MUTUAL_TRAINING, units, y)
+            positive = 1 if np.ndim(first["decision"]) == 1 else None
+            return Scores(folds, evaluation.overlap, y=y, positive=positive, squares=False)
+        units, positive = self._units.get(name), self._positives.get(name)
+        return Scores(folds, evaluation.overlap, MUTUAL_TRAINING, units, y, positive)
 
     @cached_property
     def _by_row(self) -> dict[tuple[str, str], Scores]:
         """By (data set, method), for those with a finished fold."""
-        every = {(e.dataset, e.row): self._scores_of(e) for e in self._evaluations}
-        return {key: scores for key, scores in every.items() if scores.folds}
+        finished = filter(self._run.of, self._evaluations)
+        return {(e.dataset, e.row): self._scores_of(e) for e in finished}
 
     def _metric(self, metric: str | None) -> str:
         if not self._by_row:
             raise ValueError("No fold has finished, so there is nothing to summarise.")
-        has_classes = "truth" in next(iter(self._by_row.values())).folds[0]
-        known = CLASS_METRICS if has_classes else ("mse",)
+        known = max((scores.metrics for scores in self._by_row.values()), key=len)
+        if metric in POSITIVE_METRICS and "auc" in known and metric not in known:
+            raise ValueError(f"{metric} needs a positive class. Name it to compare, as pos_label.")
         check_choice("metric", metric or known[0], known)
         return metric or known[0]
+
+    def estimate(
+        self, method: str, dataset: str, *, over: str | None = None, metric: str | None = None
+    ) -> statistics.Estimate:
+        """A method's mean on one set, or its lead `over` another, with the error for new bags.
+
+        A lead is positive where `method` is better.
+        """
+        if dataset not in (datasets := [where for where, _ in self._by_row]):
+            raise unknown("data set", dataset, datasets, " in this comparison")
+        names = [name for where, name in self._by_row if where == dataset]
+        if absent := [name for name in (method, over or method) if name not in names]:
+            raise unknown("method", absent[0], names, f" on {dataset} in this comparison")
+        ours, metric = self._by_row[dataset, method], self._metric(metric)
+        if over is None:
+            return ours.estimate(metric)
+        theirs = self._by_row[dataset, over]
+        return theirs.lead(ours, metric) if metric in ERRORS else ours.lead(theirs, metric)
 
     def summary(self, metric: str | None = None) -> pd.DataFrame:
         """Each method's `mean` on each set, with the `low` and `high` ends of its interval.
 
         Folds count by their number of bags. With a single split, the interval is that of the one
-        fitted model. Where a test fold lacks a class, balanced accuracy is that of all the folds
-        together.
+        fitted model. Precision and R² are those of all the folds together, and so is balanced
+        accuracy where a test fold lacks a class.
         """
         metric = self._metric(metric)
         rows = {key: [s.mean(metric), *s.interval(metric)] for key, s in self._by_row.items()}
@@ -179,10 +227,6 @@ class Comparison:
         """Methods by data sets."""
         rows = {key: [scores.mean(metric)] for key, scores in self._by_row.items()}
         return _frame(rows, ["dataset", "method"], ["mean"])["mean"].unstack("dataset")
-
-    def _lead(self, dataset: str, method: str, rival: str, metric: str) -> statistics.Estimate:
-        ours, theirs = self._by_row[dataset, method], self._by_row[dataset, rival]
-        return theirs.lead(ours, metric) if metric == "mse" else ours.lead(theirs, metric)
 
     def paired(
         self, method: str, metric: str | None = None, *, margin: float | None = None
@@ -209,7 +253,7 @@ class Comparison:
         metric = self._metric(metric)
         check_choice("method", method, list(dict.fromkeys(name for _, name in self._by_row)))
         leads = {
-            (dataset, rival): self._lead(dataset, method, rival, metric)
+            (dataset, rival): self.estimate(method, dataset, over=rival, metric=metric)
             for dataset, rival in self._by_row
             if rival != method and (dataset, method) in self._by_row
         }
@@ -270,7 +314,7 @@ class Comparison:
         Both take the sets to be independent, which sets that share bags are not.
         """
         means = self._means(self._metric(metric)).dropna(axis=1)
-        sign = -1 if self._metric(metric) == "mse" else 1
+        sign = -1 if self._metric(metric) in ERRORS else 1
         scores = sign * means.to_numpy()
         table = pd.DataFrame({"rank": statistics.mean_ranks(scores)}, means.index)
         table["friedman"] = statistics.friedman(scores)
@@ -289,20 +333,22 @@ class Comparison:
         methods = list(dict.fromkeys(method for _, method in self._by_row))
         datasets = list(dict.fromkeys(dataset for dataset, _ in self._by_row))
         means = self._means(metric).loc[methods, datasets].rename_axis(index=None, columns=None)
-        top = means.min() if metric == "mse" else means.max()
+        top = means.min() if metric in ERRORS else means.max()
         best = pd.DataFrame(np.isclose(means, top, rtol=1e-7, atol=0), methods, datasets)
-        cells, digits = pd.DataFrame("–", methods, datasets), "#.3g" if metric == "mse" else ".1f"
+        cells = pd.DataFrame("–", methods, datasets)
+        digits = "#.3g" if metric in ERRORS else ".3f" if metric == "r2" else ".1f"
         for dataset in means.columns[best.any()]:
             winner, ran = best[dataset].idxmax(), means[dataset].dropna().index
             others = ran[~best.loc[ran, dataset]]
-            p = np.array([self._lead(dataset, winner, name, metric).p_value() for name in others])
+            leads = (self.estimate(winner, dataset, over=name, metric=metric) for name in others)
+            p = np.array([lead.p_value() for lead in leads])
             tied = others[~(statistics.holm(p) < statistics.LEVEL)]
             for name in ran:
                 found = self._by_row[dataset, name].estimate(metric)
                 spread = "" if np.isnan(found.error) else f" ± {found.error:{digits}}"
                 cells.loc[name, dataset] = f"{found.mean:{digits}}{spread}{'†' * (name in tied)}"
         caption = (
-            f"{_METRICS[metric]}: mean ± standard error. Bold is the best, and † marks those that "
+            f"{LABELS[metric]}: mean ± standard error. Bold is the best, and † marks those that "
             "a paired test at 5% does not tell from it."
         )
         return paper_table(cells, best, caption)
@@ -317,7 +363,7 @@ class Comparison:
 
         check_choice("kind", kind, ("intervals", "ranks"))
         if kind == "intervals":
-            return intervals(self.summary(metric), _METRICS[self._metric(metric)])
+            return intervals(self.summary(metric), LABELS[self._metric(metric)])
         if min(self._means(self._metric(metric)).dropna(axis=1).shape) < 2:
             raise ValueError("Ranks need two methods, and two data sets that all have finished.")
         return critical_difference(self.ranks(metric))

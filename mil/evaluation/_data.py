@@ -1,7 +1,6 @@
 """The data sets that `compare` is given: names and tuples are checked, and copies are found."""
 
-import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -13,32 +12,9 @@ from mil._checks import check_groups
 from mil._copies import copy_groups
 from mil._warn import warn
 from mil.datasets import Dataset
-from mil.datasets._benchmarks import BENCHMARKS
+from mil.datasets._named_sets import benchmark_name
 from mil.evaluation._audit import audit
 from mil.evaluation._protocols import Protocol, checked_splits
-
-
-def unknown(kind: str, name: Any, known: Iterable[str], where: str = "") -> ValueError:
-    """The error for a name that is none of those known, with the nearest of them."""
-    known = list(dict.fromkeys(known))
-    lower = {option.lower(): option for option in known}
-    close = difflib.get_close_matches(str(name).lower(), lower, 1)
-    guess = f" Did you mean {lower[close[0]]!r}?" if close else ""
-    plain = ", ".join(option for option in known if "," not in option)
-    return ValueError(f"There is no {kind} {name!r}{where}.{guess} Choose from: {plain}.")
-
-
-def benchmark_name(name: Any) -> str:
-    """A benchmark set's name as the package spells it."""
-    if not isinstance(name, str):
-        raise TypeError(
-            f"A list of data sets holds only benchmark sets' names; got {type(name).__name__}. "
-            'Give your own data a name: {"own": data}, {"own": (bags, y)} or {"own": (bags, y, '
-            'groups)}. Add a benchmark set to that dict as "musk1": "musk1".'
-        )
-    if name.lower() not in BENCHMARKS:
-        raise unknown("data set", name, BENCHMARKS)
-    return name.lower()
 
 
 def _sortable_groups(groups: Any, n_bags: int) -> np.ndarray:
@@ -80,16 +56,26 @@ def own_data(name: str, given: Any) -> Dataset:
 
 def data_sets(datasets: Any) -> dict[str, Dataset | None]:
     """Each set by name; None stands for a named one."""
+    if isinstance(datasets, Sized) and not len(datasets):
+        raise ValueError("compare needs at least one data set.")
     if isinstance(datasets, str):
         datasets = [datasets]
     elif isinstance(datasets, Dataset):
         datasets = {"data": datasets}
     if not isinstance(datasets, Mapping):
+        datasets = list(datasets)
+        if others := [name for name in datasets if not isinstance(name, str)]:
+            raise TypeError(
+                "A list of data sets holds only benchmark sets' names; got "
+                f'{type(others[0]).__name__}. Give your own data a name: {{"own": data}}, '
+                '{"own": (bags, y)} or {"own": (bags, y, groups)}. Add a benchmark set to that '
+                'dict as "musk1": "musk1".'
+            )
         return {benchmark_name(name): None for name in datasets}
     sets: dict[str, Dataset | None] = {}
     for name, given in datasets.items():
         if isinstance(given, str):
-            if benchmark_name(given) != str(name).lower():
+            if given.lower() != str(name).lower():
                 raise ValueError(f"A benchmark set keeps its name: pass {given!r}, not {name!r}.")
             sets[benchmark_name(given)] = None
         else:

@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.base import clone
 
 from mil._search import Split
-from mil.datasets._benchmarks import BENCHMARKS
+from mil.datasets._named_sets import benchmark
 from mil.evaluation._fingerprint import fingerprint
 from mil.evaluation._keys import describe, is_versioned
 from mil.evaluation._protocols import Protocol
@@ -22,9 +22,14 @@ FoldId = tuple[int, int]  # (repeat, fold)
 Fold = dict[str, Any]
 
 
+def id_of(fold: Fold) -> FoldId:
+    """Which of its evaluation's folds this is."""
+    return fold["repeat"], fold["fold"]
+
+
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`method` and `variant` are only labels. A `main` evaluation is rechecked the most.
+    """`method` and `variant` are only labels.
 
     `checksum` is given for a user's own data. One with a `stored_key` has no estimator, and
     stands for what the reference holds under that key. `cv` holds a user's own splits, run after
@@ -38,7 +43,6 @@ class Evaluation:
     protocol: Protocol = field(default_factory=Protocol)
     repeats: int = 10
     seed: int = 0
-    main: bool = False
     checksum: str | None = None
     stored_key: str | None = None
     cv: tuple[Split, ...] | None = None
@@ -57,8 +61,8 @@ class Evaluation:
     def identity(self) -> dict[str, Any]:
         """All that decides a fold's result, but for its number."""
         identity = describe(self.estimator) | {
-            "dataset": self.dataset,
-            "checksum": self.checksum or BENCHMARKS[self.dataset].checksum,
+            "dataset": (not self.checksum and benchmark(self.dataset).stored_as) or self.dataset,
+            "checksum": self.checksum or benchmark(self.dataset).checksum,
             "protocol": asdict(self.protocol),
             "seed": self.seed,
         }
@@ -75,7 +79,7 @@ class Evaluation:
             return self.stored_key
         digest = hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()
         name = re.sub(r"\W", "_", self.identity["estimator"])
-        return f"{'own' if self.checksum else self.dataset}/{name}-{digest[:16]}"
+        return f"{'own' if self.checksum else self.identity['dataset']}/{name}-{digest[:16]}"
 
     @cached_property
     def fingerprint(self) -> str | None:

@@ -17,7 +17,7 @@ from sklearn.model_selection import (
 
 from mil._search import Split
 from mil.datasets import Dataset
-from mil.datasets._benchmarks import BENCHMARKS
+from mil.datasets._named_sets import benchmark
 
 TUNINGS = ("inner", "whole", "test", "fold")
 
@@ -30,7 +30,7 @@ def derive_seed(*identity: int) -> int:
 @cache
 def prepare(name: str) -> Dataset:
     """A named set as the experiments use it."""
-    return BENCHMARKS[name].prepared()
+    return benchmark(name).prepared()
 
 
 def targets(data: Dataset, regression: bool) -> np.ndarray:

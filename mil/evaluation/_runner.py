@@ -11,10 +11,10 @@ from tqdm import tqdm
 
 from mil._warn import warn
 from mil.datasets import Dataset
-from mil.datasets._benchmarks import BENCHMARKS
+from mil.datasets._named_sets import benchmark
 from mil.evaluation import _adapter
 from mil.evaluation._checking import disagreement, sample
-from mil.evaluation._evaluation import Evaluation, Fold, FoldId
+from mil.evaluation._evaluation import Evaluation, Fold, FoldId, id_of
 from mil.evaluation._fingerprint import UnkeyableError
 from mil.evaluation._folds import fit_fold
 from mil.evaluation._store import Store, provenance, reference_store, user_store
@@ -29,7 +29,7 @@ def missing_data(names: Sequence[str]) -> list[str]:
     missing = []
     for name in dict.fromkeys(names):
         try:
-            BENCHMARKS[name].find()
+            benchmark(name).find()
         except FileNotFoundError:
             if os.environ.get("MIL_REQUIRE_DATA") == "1":
                 raise
@@ -72,9 +72,9 @@ class Run:
     folds: dict[str, dict[FoldId, Fold]] = field(default_factory=dict)
     computed: int = 0
     resumed: int = 0
-    replayed: int = 0
-    checked: int = 0
-    unchecked: list[Evaluation] = field(default_factory=list)
+    replayed: set[tuple[str, FoldId]] = field(default_factory=set)
+    checked: set[tuple[str, FoldId]] = field(default_factory=set)
+    unchecked: set[str] = field(default_factory=set)
     missing_data: list[str] = field(default_factory=list)
     missing_packages: set[str] = field(default_factory=set)
     _unkeyable: set[Evaluation] = field(default_factory=set)
@@ -82,18 +82,17 @@ class Run:
     def get(self, evaluations: Sequence[Evaluation]) -> "Run":
         """Fill `folds`. Where data or a package are absent, they hold only the reference's."""
         if self.recompute != "none":
-            named = [e.dataset for e in evaluations if e.checksum is None and not e.stored_key]
-            self.missing_data = missing_data([*self.missing_data, *named])
-            needed = (_adapter.missing_package(e.estimator) for e in evaluations if e.shareable)
-            self.missing_packages.update(filter(None, needed))
+            self._note_what_is_missing(evaluations)
         to_compute: list[Task] = []
         first_folds: dict[Evaluation, Fold] = {}
-        for evaluation in sorted(evaluations, key=lambda evaluation: not evaluation.main):
+        for evaluation in evaluations:
             if evaluation.key not in self.folds:
                 self.folds[evaluation.key] = self._from_reference(evaluation)
                 first_folds |= self._checkable(evaluation)
                 to_compute += self._to_compute(evaluation)
-        self._check(first_folds)
+        chosen = sample(first_folds)
+        self.unchecked |= {e.row for e in first_folds}
+        self._check([(evaluation, first_folds[evaluation]) for evaluation in chosen])
         if to_compute:
             self._compute(to_compute)
         return self
@@ -102,6 +101,19 @@ class Run:
         """An evaluation's finished folds, in order."""
         folds = self.folds.get(evaluation.key, {})
         return [folds[fold_id] for fold_id in evaluation.fold_ids if fold_id in folds]
+
+    def recheck(self, evaluations: Sequence[Evaluation]) -> None:
+        """Compute again each of their folds that came from the reference, and is not checked."""
+        self._note_what_is_missing(evaluations)
+        due = self.replayed - self.checked
+        able = [evaluation for evaluation in evaluations if not self._cannot_run(evaluation)]
+        self._check([(e, f) for e in able for f in self.of(e) if (e.key, id_of(f)) in due])
+
+    def _note_what_is_missing(self, evaluations: Sequence[Evaluation]) -> None:
+        named = [e.dataset for e in evaluations if e.checksum is None and not e.stored_key]
+        self.missing_data = missing_data([*self.missing_data, *named])
+        needed = (_adapter.missing_package(e.estimator) for e in evaluations if e.shareable)
+        self.missing_packages.update(filter(None, needed))
 
     def _cannot_run(self, evaluation: Evaluation) -> bool:
         absent = evaluation.checksum is None and evaluation.dataset in self.missing_data
@@ -130,7 +142,7 @@ class Run:
             return {}
         stored = reference_store().folds(evaluation)
         folds = {fold_id: stored[fold_id] for fold_id in evaluation.fold_ids if fold_id in stored}
-        self.replayed += len(folds)
+        self.replayed |= {(evaluation.key, fold_id) for fold_id in folds}
         return folds
 
     def _checkable(self, evaluation: Evaluation) -> dict[Evaluation, Fold]:
@@ -183,13 +195,10 @@ class Run:
                 bar.set_postfix_str(where, refresh=False)
                 bar.update(costs[evaluation])
 
-    def _check(self, folds: dict[Evaluation, Fold]) -> None:
-        chosen = sample(folds)
-        rows = {evaluation.row for evaluation in chosen}
-        self.unchecked += [evaluation for evaluation in folds if evaluation.row not in rows]
-        tasks = [(e, (folds[e]["repeat"], folds[e]["fold"]), folds[e]) for e in chosen]
+    def _check(self, folds: list[tuple[Evaluation, Fold]]) -> None:
+        tasks = [(evaluation, id_of(fold), fold) for evaluation, fold in folds]
         seconds = sum(stored["seconds"]["total"] for _, _, stored in tasks)
-        jobs = self.jobs if seconds > 3 * _SERIAL_SECONDS else 1
+        jobs = self.jobs if seconds > _SERIAL_SECONDS else 1
         problems = []
         for i, problem in run_tasks(_rechecked, tasks, self.own, jobs, self.scheduler):
             evaluation, (repeat, fold), _ = tasks[i]
@@ -202,4 +211,5 @@ class Run:
                 + "\n  ".join(sorted(problems)[:10])
                 + "\nIf the method was meant to change, raise its _version and run `make refresh`."
             )
-        self.checked += len(tasks)
+        self.checked |= {(evaluation.key, fold_id) for evaluation, fold_id, _ in tasks}
+        self.unchecked -= {evaluation.row for evaluation, _ in folds}

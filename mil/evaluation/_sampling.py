@@ -30,18 +30,21 @@ class Stratum:
 class Earnings:
     """A metric moves by `slope` times any change in the mean of one of its `strata`.
 
-    `limits` are the least and the most that a bag can earn; None if there is no most.
+    `limits` are the least and the most that a bag can earn; None if there is no most. A metric
+    such as precision rests on only some of the bags, its `trials`.
     """
 
     strata: list[Stratum]
     slope: float
     limits: tuple[float, float] | None = (0, 1)
+    trials: np.ndarray | None = None
 
     def minus(self, other: "Earnings") -> "Earnings":
         """The differences from another method's earnings on the same folds."""
         pairs = zip(self.strata, other.strata, strict=True)
         strata = [replace(ours, values=ours.values - theirs.values) for ours, theirs in pairs]
-        return Earnings(strata, self.slope, self.limits and (-1, 1))
+        trials = self.trials if other.trials is None else np.r_[self.trials, other.trials]
+        return Earnings(strata, self.slope, self.limits and (-1, 1), trials)
 
     def estimate(
         self, mean: float, units: np.ndarray | None, reuse: float
@@ -60,6 +63,9 @@ class Earnings:
             shares = np.bincount(owner, weights, n_units)
             residuals = np.bincount(owner, weights * (stratum.values - centre), n_units)
             pulls += residuals / np.sqrt((1 - shares).clip(1e-9))  # a unit draws the mean to it
+            if self.trials is not None:
+                shares = np.bincount(self.trials if units is None else units[self.trials])
+                shares = shares / shares.sum()
             counts.append(1 / (shares @ shares))  # Kish's number, lower if the units are unequal
             if self.limits:
                 farthest = max(centre - self.limits[0], self.limits[1] - centre)

@@ -11,22 +11,20 @@ import pandas as pd
 
 from mil.evaluation import _statistics as statistics
 from mil.evaluation._evaluation import Fold
+from mil.evaluation._metrics import (
+    CLASS_METRICS,
+    ERRORS,
+    POSITIVE_METRICS,
+    REAL_METRICS,
+    by_bag,
+    fold_score,
+)
 from mil.evaluation._sampling import Earnings, Stratum, averaged, placements
 from mil.evaluation._statistics import Estimate
 
-CLASS_METRICS = ("accuracy", "balanced_accuracy", "auc")
 # In cross-validation two bags meet twice, as each helps to train the model that tests the other.
 # Where the model fits only noise, that doubles the variance.
 MUTUAL_TRAINING = 2.0
-
-
-def fold_score(fold: Fold, metric: str) -> float:
-    """A metric in one fold: in %, but for "mse"."""
-    if metric == "balanced_accuracy":
-        return 100 * statistics.balanced_accuracy(fold["truth"], fold["predicted"])
-    return (
-        100 * statistics.auc(fold["truth"], fold["decision"]) if metric == "auc" else fold["score"]
-    )
 
 
 def folds_lacking_a_class(folds: Sequence[Fold]) -> int:
@@ -42,7 +40,9 @@ class Scores:
 
     An error is the larger of two: that between folds, corrected by `overlap` (test bags for each
     training bag), and that between bags, whose variance counts `reuse` times. `units` numbers
-    each bag's group. `y` holds real labels, which folds do not keep.
+    each bag's group. `y` holds real labels, which folds do not keep, and `positive` is that class's
+    sorted position. Without `squares`, the error of the mean squared error is that between folds
+    alone, and so is the same whether or not a benchmark's labels have been fetched.
     """
 
     folds: Sequence[Fold]
@@ -50,6 +50,8 @@ class Scores:
     reuse: float = 1.0
     units: np.ndarray | None = None
     y: np.ndarray | None = None
+    positive: int | None = None
+    squares: bool = True
     _values: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -57,20 +59,36 @@ class Scores:
         """The number of bags in each fold, which is its weight."""
         return np.array([len(fold["test"]) for fold in self.folds], dtype=float)
 
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        """Those that these folds have; the first is the default."""
+        if "truth" not in self.folds[0]:
+            return REAL_METRICS
+        return CLASS_METRICS if self.positive is None else CLASS_METRICS + POSITIVE_METRICS
+
     def pooled(self, name: str) -> np.ndarray:
         """One field of all the folds, bag after bag."""
         return np.array([value for fold in self.folds for value in fold[name]])
 
+    def _by_bag(self, metric: str) -> np.ndarray:
+        parts = self.folds
+        if metric in ("precision", "r2"):  # one fold may have too few bags to divide by
+            names = {"test", "truth", "predicted", "decision"} & self.folds[0].keys()
+            parts = [{name: self.pooled(name) for name in names}]
+        return np.concatenate([by_bag(part, metric, self.positive, self.y) for part in parts])
+
     def values(self, metric: str) -> np.ndarray:
-        """The metric in each fold; NaN where it does not exist."""
+        """The metric in each fold, or the fold's pull on it; NaN where it does not exist."""
         if metric not in self._values:
+            owners = np.repeat(np.arange(len(self.folds)), self.sizes.astype(int))
             if metric == "balanced_accuracy" and folds_lacking_a_class(self.folds):
                 # A score over a fold's own classes would miss the rarest.
-                owners = np.repeat(np.arange(len(self.folds)), self.sizes.astype(int))
                 labels = self.pooled("truth"), self.pooled("predicted")
                 self._values[metric] = 100 * statistics.balanced_accuracy_by_fold(*labels, owners)
-            else:
+            elif metric in (*CLASS_METRICS, "mse") or not self.folds:
                 self._values[metric] = np.array([fold_score(fold, metric) for fold in self.folds])
+            else:
+                self._values[metric] = np.bincount(owners, self._by_bag(metric)) / self.sizes
         return self._values[metric]
 
     def runs(self, metric: str) -> np.ndarray:
@@ -104,11 +122,17 @@ class Scores:
         if metric == "auc":
             return self._ranking()
         bags = self.pooled("test")
-        if metric == "mse":
-            if self.y is None:
+        if metric in REAL_METRICS:
+            if metric == "mse" and not self.squares:
                 return None
-            return Earnings(averaged(bags, (self.pooled("decision") - self.y[bags]) ** 2), 1, None)
+            return Earnings(averaged(bags, self._by_bag(metric)), 1, None)
         truth = self.pooled("truth")
+        if metric in POSITIVE_METRICS:
+            known = ~np.isnan(values := self._by_bag(metric) / 100)
+            counted = (
+                self.pooled("predicted") if metric == "precision" else truth
+            ) == self.positive
+            return Earnings(averaged(bags[known], values[known]), 100, trials=bags[counted])
         classes = truth if metric == "balanced_accuracy" else None
         strata = averaged(bags, truth == self.pooled("predicted"), classes)
         return Earnings(strata, 100 / len(strata))
@@ -130,9 +154,12 @@ class Scores:
         if not np.isnan(folds.mean) and (earnings := self._earnings(metric)):
             bags, step = self._between_bags(folds.mean, earnings)
             ends = list(folds.or_wider(bags).interval())
-            ends += bags.log_interval() if metric == "mse" else bags.wilson_interval(step)
-        top = np.inf if metric == "mse" else 100
-        return float(np.clip(np.min(ends), 0, top)), float(np.clip(np.max(ends), 0, top))
+            if metric == "r2":
+                ends += [1 - end for end in replace(bags, mean=1 - bags.mean).log_interval()]
+            else:
+                ends += bags.log_interval() if metric in ERRORS else bags.wilson_interval(step)
+        limits = (-np.inf, 1) if metric == "r2" else (0, np.inf if metric in ERRORS else 100)
+        return float(np.clip(np.min(ends), *limits)), float(np.clip(np.max(ends), *limits))
 
     def _on_folds_of(self, other: "Scores") -> "Scores":
         theirs = {(fold["repeat"], fold["fold"]) for fold in other.folds}
@@ -152,12 +179,18 @@ class Scores:
 
 
 def on_test_set(
-    truth: Any, predicted: Any, scores: Any = None, groups: Any = None, classes: Any = None
+    truth: Any,
+    predicted: Any,
+    scores: Any = None,
+    groups: Any = None,
+    classes: Any = None,
+    positive: int | None = None,
 ) -> pd.DataFrame:
     """The `mean`, `low` and `high` of each metric, for a fitted model on one fixed test set.
 
     Without `scores` the labels are real. Otherwise there is one score, which rises with the last
-    of the model's sorted `classes`, or a column for each class.
+    of the model's sorted `classes`, or a column for each class. Precision needs the position of
+    the `positive` one among them.
     """
     truth, predicted = np.asarray(truth), np.asarray(predicted)
     fold: Fold = {"repeat": 0, "fold": 0, "test": np.arange(len(truth))}
@@ -173,9 +206,8 @@ def on_test_set(
             )
         fold |= {"truth": known.get_indexer(truth), "predicted": known.get_indexer(predicted)}
         fold |= {"decision": np.asarray(scores), "score": 100 * np.mean(truth == predicted)}
-    tested = Scores([fold], 0.0, units=units, y=truth if scores is None else None)
-    metrics = ("mse",) if scores is None else CLASS_METRICS
-    rows = {metric: [tested.mean(metric), *tested.interval(metric)] for metric in metrics}
+    tested = Scores([fold], 0.0, 1.0, units, truth if scores is None else None, positive)
+    rows = {metric: [tested.mean(metric), *tested.interval(metric)] for metric in tested.metrics}
     return pd.DataFrame.from_dict(rows, orient="index", columns=["mean", "low", "high"])
 
 

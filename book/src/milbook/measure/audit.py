@@ -17,7 +17,7 @@ from mil.datasets._benchmarks import BENCHMARKS
 from mil.evaluation import audit, splits
 
 N_RUNS = 100
-SETS = tuple(name for name in BENCHMARKS if not name.endswith("-sound"))
+SETS = tuple(name for name in BENCHMARKS if not name.endswith("-ungrouped"))
 TEXTS = ("newsgroups1", "newsgroups-hockey", "web1")
 
 
