@@ -87,12 +87,12 @@ class MILES(SimilarityEmbedding):
 
     def _learn(self, bags: PackedBags, codes: np.ndarray) -> None:
         rows = self._capped(np.arange(bags.n_instances))
-        squared = self._measure(bags, rows)
+        squared, _ = self._measure(bags, codes, rows)
         owners = bags.locate(rows)[:, 0]
 
         def own_candidates(train: np.ndarray, gamma: float) -> np.ndarray:
             own = np.isin(owners, train)
-            return own if own.any() else ~own  # a tiny cap can leave a fold with none
+            return np.flatnonzero(own if own.any() else ~own)  # a tiny cap can leave a fold none
 
         chosen = self._tune_embedding(squared, codes, own_candidates)
         with self._phase("classify"):

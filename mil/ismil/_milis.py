@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 from sklearn.exceptions import ConvergenceWarning
 
 from mil._packed import PackedBags
@@ -13,8 +12,8 @@ from mil._warn import warn
 from mil.ismil._base import ClassWeight, Grid
 from mil.ismil._heads import LinearHead
 from mil.ismil._similarity import SimilarityEmbedding
-from mil.numerics.distances import Points
-from mil.numerics.squared_hinge import hinge_loss, squared_hinge_path
+from mil.numerics.distances import gaussian
+from mil.numerics.squared_hinge import hinge_loss, squared_hinge_path, swap_features
 
 # The alternation has stalled once a round lowers the objective by less than this share.
 _STALL = 1e-3
@@ -105,11 +104,16 @@ class MILIS(SimilarityEmbedding):
         self.random_state = random_state
 
     def _path(
-        self, Z: np.ndarray, signs: np.ndarray, weights: np.ndarray, Cs: np.ndarray
+        self,
+        Z: np.ndarray,
+        signs: np.ndarray,
+        weights: np.ndarray,
+        Cs: np.ndarray,
+        guess: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         if not self.fit_intercept:
-            return squared_hinge_path(Z, signs, weights, Cs), np.zeros((len(Cs), len(signs)))
-        path = squared_hinge_path(np.column_stack([Z, np.ones(len(Z))]), signs, weights, Cs)
+            return squared_hinge_path(Z, signs, weights, Cs, guess), np.zeros((len(Cs), len(signs)))
+        path = squared_hinge_path(np.column_stack([Z, np.ones(len(Z))]), signs, weights, Cs, guess)
         return path[..., :-1], path[..., -1]
 
     def _learn(self, bags: PackedBags, codes: np.ndarray) -> None:
@@ -119,13 +123,15 @@ class MILIS(SimilarityEmbedding):
         sources = self._capped(np.arange(len(bags)))
         rows = np.flatnonzero(np.isin(bags.owners, sources))
         candidates = bags.take(sources)
-        squared = self._measure(bags, rows)
+        n_neighbors = min(self.n_neighbors, bags.n_instances)
+        squared, neighbours = self._measure(bags, codes, rows, n_neighbors)
         with self._phase("select"):
-            neighbours = self._neighbour_distances(bags, codes, rows) / self.scale_
+            nearest = neighbours[:, 0] / self.scale_
+            further = neighbours / self.scale_ - np.where(nearest < np.inf, nearest, 0)[:, None]
             densest_wins = (codes[bags.owners[rows]] == 0) & (len(self.classes_) == 2)
             initial = {}
             for gamma in self._grid["gamma"]:
-                density = logsumexp(-gamma * neighbours, axis=1)
+                density = np.log(gaussian(further, gamma).sum(axis=1)) - gamma * nearest
                 # Rounded, so that instances of equal density tie on every processor.
                 initial[gamma] = candidates.argmax(np.where(densest_wins, 1, -1) * density.round(9))
         chosen = self._tune_embedding(squared, codes, lambda train, gamma: initial[gamma])
@@ -138,28 +144,6 @@ class MILIS(SimilarityEmbedding):
                 self._head = self._fit_classifier(Z, codes)
             self._set_prototypes(bags, rows[columns])
 
-    def _neighbour_distances(
-        self, bags: PackedBags, codes: np.ndarray, rows: np.ndarray
-    ) -> np.ndarray:
-        """Squared distances from these instances to their nearest negative ones, not themselves."""
-        labels = codes[bags.owners]
-        negative = np.flatnonzero((labels == 0) | (len(self.classes_) > 2))
-        points = Points(bags.rows(negative))
-        k = min(self.n_neighbors, len(negative))
-
-        def nearest(block: np.ndarray) -> np.ndarray:
-            squared = points.to_rows(bags.rows(block))
-            if len(self.classes_) > 2:
-                squared[labels[block, None] == labels[negative]] = np.inf
-            else:
-                own = np.flatnonzero(labels[block] == 0)
-                squared[own, np.searchsorted(negative, block[own])] = np.inf
-            squared.partition(k - 1, axis=1)
-            return squared[:, :k].astype(float)
-
-        n_blocks = min(1 + len(rows) * len(negative) // 2**22, len(rows))
-        return np.concatenate(self._map(nearest, np.array_split(rows, n_blocks), "Selecting"))
-
     def _alternate(
         self,
         squared: np.ndarray,
@@ -171,11 +155,11 @@ class MILIS(SimilarityEmbedding):
     ) -> None:
         """Fit `_head`, and improve `columns` in place; it ends with a fit of the SVM."""
         signs, weights = one_against_rest(codes), self._class_weights[codes]
-        similarity = self._similarity(squared, self.gamma_).T
-        previous = np.inf
+        similarity = self._similarity(squared.T, self.gamma_)
+        previous, margins = np.inf, np.zeros(signs.shape)
         while True:
             Z = similarity[columns].T
-            (coef,), (intercept,) = self._path(Z, signs, weights, np.array([C]))
+            (coef,), (intercept,) = self._path(Z, signs, weights, np.array([C]), signs * margins)
             self._head = LinearHead(coef, intercept)
             margins = signs * (coef @ Z.T + intercept[:, None])
             penalty = (np.square(coef).sum() + np.square(intercept).sum()) / 2
@@ -186,16 +170,10 @@ class MILIS(SimilarityEmbedding):
                 message = f"MILIS was still improving after {self.n_iter_} rounds. Raise max_iter."
                 warn(message, ConvergenceWarning)
                 return
-            previous, swapped = objective, False
+            previous = objective
             self.n_iter_ += 1
-            for k, bag in enumerate(sources):
-                if margins[:, bag].min() >= 1:
-                    continue
-                changes = similarity[offsets[k] : offsets[k + 1]] - similarity[columns[k]]
-                trials = margins + changes[:, None] * (signs * coef[:, [k]])
-                losses = hinge_loss(trials, weights).sum(axis=1)
-                best = losses.argmin()
-                if losses[best] < losses[columns[k] - offsets[k]] * (1 - 1e-9):
-                    columns[k], margins, swapped = offsets[k] + best, trials[best], True
-            if not swapped:
+            coef = np.ascontiguousarray(coef)
+            if not swap_features(
+                similarity, offsets, sources, columns, coef, signs, weights, margins
+            ):
                 return

@@ -9,7 +9,19 @@ from mil._packed import PackedBags
 from mil._search import Split, one_against_rest
 from mil.ismil._base import InstanceSelection
 from mil.ismil._heads import weight_correct
-from mil.numerics.distances import Points, gaussian, positive_median
+from mil.numerics._jit import compiled
+from mil.numerics.distances import Points, among_instances, gaussian, positive_median
+
+
+@compiled
+def _part(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`matrix[np.ix_(rows, columns)]`, several times as fast."""
+    out = np.empty((len(rows), len(columns)), matrix.dtype)
+    for i in range(len(rows)):
+        row = matrix[rows[i]]
+        for k in range(len(columns)):
+            out[i, k] = row[np.uint64(columns[k])]
+    return out
 
 
 class SimilarityEmbedding(InstanceSelection):
@@ -29,13 +41,29 @@ class SimilarityEmbedding(InstanceSelection):
     def _similarity(self, squared: np.ndarray, gamma: float) -> np.ndarray:
         return gaussian(squared, gamma / self.scale_)
 
-    def _measure(self, bags: PackedBags, rows: np.ndarray) -> np.ndarray:
-        """Squared distances from each bag to these instances, whose median becomes `scale_`."""
+    def _measure(
+        self, bags: PackedBags, codes: np.ndarray, rows: np.ndarray, n_neighbors: int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Squared distances from these instances to each bag, and to their negative neighbours.
+
+        The median of the first becomes `scale_`. With more than two classes, an instance's
+        negative neighbours are those of the other classes.
+        """
         self._require_memory(len(bags), len(rows), 32 * len(bags) * len(rows))
+        n_classes = len(self.classes_)
+        negative = (
+            ~np.eye(n_classes, dtype=bool) if n_classes > 2 else np.array([[True, False]] * 2)
+        )
         with self._phase("embed"):
-            squared = self._nearest(bags, Points(bags.rows(rows)))
+            if n_neighbors or len(rows) == bags.n_instances:
+                squared, neighbours = among_instances(
+                    bags.stacked, bags.owners, rows, codes[bags.owners], negative, n_neighbors,
+                    lambda function, strips: self._map(function, strips, "Embedding"),
+                )  # fmt: skip
+            else:  # the bags need not all be in memory
+                squared, neighbours = self._nearest(bags, Points(bags.rows(rows))), np.empty(0)
             self.scale_ = positive_median(squared)
-        return squared
+        return squared, neighbours
 
     def _tune_embedding(
         self,
@@ -49,12 +77,18 @@ class SimilarityEmbedding(InstanceSelection):
 
         def score_one(task: tuple[Split, float]) -> np.ndarray:
             (train, held), gamma = task
-            Z = self._similarity(squared[:, columns(train, gamma)], gamma)
+            own = columns(train, gamma)
+            Z = self._similarity(_part(squared, train, own), gamma)
             if self.classifier is None:
-                coefs, intercepts = self._path(Z[train], signs[:, train], weights[train], grid["C"])
-                decisions = np.tensordot(Z[held], coefs, axes=(1, 2)) + intercepts
+                coefs, intercepts = self._path(Z, signs[:, train], weights[train], grid["C"])
+                used = np.flatnonzero(coefs.any(axis=(0, 1)))
+                Z = self._similarity(_part(squared, held, own[used]), gamma)
+                decisions = np.tensordot(Z, coefs[..., used], axes=(1, 2)) + intercepts
             else:
-                decisions = self._fit_classifier(Z[train], codes[train]).outputs(Z[held])[:, None]
+                head = self._fit_classifier(Z, codes[train])
+                decisions = head.outputs(self._similarity(_part(squared, held, own), gamma))[
+                    :, None
+                ]
             return weight_correct(decisions, codes[held], weights[held])
 
         def score(splits: list[Split]) -> np.ndarray:

@@ -5,12 +5,17 @@ small beside the norms. So the points are centred first, and the few distances t
 still small are recomputed from the differences.
 """
 
+from collections.abc import Callable
+from threading import Lock
+from typing import Any
+
 import numpy as np
 
-from mil.numerics._jit import compiled
+from mil.numerics._jit import compiled, exp
 
 # A tile of products, which stays in the processor's cache while it is reduced.
 TILE_ROWS, TILE_COLUMNS = 768, 1024
+_SQUARE_TILE = 320
 
 
 def cancellation_threshold(dtype: np.dtype) -> float:
@@ -146,15 +151,123 @@ def squared_distances_within(X: np.ndarray) -> np.ndarray:
     return gram
 
 
+@compiled
+def _keep_nearest(nearest: np.ndarray, i: int, value: float) -> float:
+    """Put `value` in place of the last of the rising `nearest[i]`; return the new last one."""
+    k = nearest.shape[1] - 1
+    while k > 0 and nearest[i, k - 1] > value:
+        nearest[i, k] = nearest[i, k - 1]
+        k -= 1
+    nearest[i, k] = value
+    return nearest[i, -1]
+
+
+@compiled
+def _reduce_both_ways(
+    products: np.ndarray,
+    top: int,
+    left: int,
+    X: np.ndarray,
+    order: np.ndarray,
+    norms: np.ndarray,
+    owners: np.ndarray,
+    classes: np.ndarray,
+    is_neighbour: np.ndarray,
+    share: float,
+    least: np.ndarray,
+    nearest: np.ndarray,
+    reach: np.ndarray,
+) -> None:
+    """Lower `least` and `nearest` by a tile on or above the diagonal, and by its mirror image."""
+    width = products.shape[1]
+    their_norms, their_reach, their_bags = norms[left:], reach[left:], owners[left:]
+    for i in range(top, top + len(products)):
+        row, norm, own_reach, n_small, n_near = products[i - top], norms[i], reach[i], 0, 0
+        for k in range(width):
+            row[k] = norm + their_norms[k] - 2 * row[k]
+            n_small += row[k] <= share * (norm + their_norms[k])
+        for k in range(width if n_small else 0):
+            if row[k] <= share * (norm + their_norms[k]):
+                row[k] = _direct(X[order[i]], X[order[left + k]])
+        mirror = least[owners[i], left : left + width]
+        for k in range(len(mirror)):
+            mirror[k] = row[k] if row[k] < mirror[k] else mirror[k]
+        bag, smallest = their_bags[0], row[0]
+        for k in range(width):
+            if their_bags[k] != bag:
+                least[bag, i] = min(least[bag, i], smallest)
+                bag, smallest = their_bags[k], row[k]
+            smallest = row[k] if row[k] < smallest else smallest
+        least[bag, i] = min(least[bag, i], smallest)
+        for k in range(width):
+            n_near += (row[k] < own_reach) | (row[k] < their_reach[k])
+        for k in range(width if n_near else 0):
+            j = left + k
+            if row[k] < own_reach and j > i and is_neighbour[classes[i], classes[j]]:
+                own_reach = reach[i] = _keep_nearest(nearest, i, row[k])
+            if row[k] < their_reach[k] and j > i and is_neighbour[classes[j], classes[i]]:
+                their_reach[k] = _keep_nearest(nearest, j, row[k])
+
+
+def among_instances(
+    X: np.ndarray,
+    owners: np.ndarray,
+    rows: np.ndarray,
+    classes: np.ndarray,
+    is_neighbour: np.ndarray,
+    n_neighbors: int,
+    run: Callable[[Callable[[int], None], range], Any],
+) -> tuple[np.ndarray, np.ndarray]:
+    """Squared distances from `X[rows]` to every bag, and to their nearest other instances.
+
+    The shapes are (n_bags, n_rows) and (n_rows, n_neighbors), and each pair is measured once. An
+    instance of class `a` has neighbours of class `b` if `is_neighbour[a, b]`, and those that it
+    lacks are infinitely far. `run` maps a function over a range, on threads if it likes.
+    """
+    order = np.concatenate([rows, np.delete(np.arange(len(X)), rows)])
+    owners, classes, lock = owners[order], classes[order], Lock()
+    centre = X.mean(axis=0, dtype=float).astype(X.dtype)
+    least = np.full((owners.max() + 1, len(rows)), np.inf, X.dtype)
+    nearest, reach = np.full((len(rows), n_neighbors), np.inf), np.zeros(len(X))
+    reach[: len(rows)] = np.inf if n_neighbors else 0
+
+    def centred(first: int, stop: int) -> np.ndarray:
+        block = X[order[first : min(first + _SQUARE_TILE, stop)]]
+        return np.subtract(block, centre, out=block)
+
+    def measure_strip(top: int) -> None:
+        strip = centred(top, len(rows))
+        for left in range(top, len(X), _SQUARE_TILE):
+            products = strip @ centred(left, len(X)).T
+            with lock:
+                _reduce_both_ways(
+                    products, top, left, X, order, norms, owners, classes, is_neighbour,
+                    cancellation_threshold(X.dtype), least, nearest, reach,
+                )  # fmt: skip
+
+    blocks = (centred(first, len(X)) for first in range(0, len(X), _SQUARE_TILE))
+    norms = np.concatenate(list(map(squared_norms, blocks)))
+    run(measure_strip, range(0, len(rows), _SQUARE_TILE))
+    return least, nearest
+
+
 def positive_median(values: np.ndarray) -> float:
     """The median of the positive values, or 1 if there are none: a safe unit of length."""
     positive = values[values > 0]
     return float(np.median(positive, overwrite_input=True)) if positive.size else 1.0
 
 
+@compiled
+def _floored_exp(values: np.ndarray) -> None:
+    for k in range(len(values)):
+        values[k] = exp(-300.0 if values[k] < -300 else values[k])
+
+
 def gaussian(squared: np.ndarray, gamma: float, dtype: type | None = None) -> np.ndarray:
     """exp(-gamma * squared), floored far below any tolerance, as subnormal numbers are slow."""
     with np.errstate(over="ignore"):
         exponent = np.multiply(squared, -gamma, out=np.empty(squared.shape, dtype or squared.dtype))
-    np.maximum(exponent, -50 if exponent.dtype == np.float32 else -300, out=exponent)
-    return np.exp(exponent, out=exponent)
+    if exponent.dtype == np.float32:  # NumPy's exp uses vector instructions only for these
+        return np.exp(np.maximum(exponent, -50, out=exponent), out=exponent)
+    _floored_exp(exponent.reshape(-1))
+    return exponent

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from mil._checks import check_bags
 from mil.numerics import distances, pairs
-from mil.numerics.distances import Points, squared_distances_within
+from mil.numerics.distances import Points, among_instances, gaussian, squared_distances_within
 
 
 @pytest.fixture
@@ -17,6 +17,7 @@ def tiny_tiles(monkeypatch):
     for module in (distances, pairs):
         monkeypatch.setattr(module, "TILE_ROWS", 5)
     monkeypatch.setattr(distances, "TILE_COLUMNS", 3)
+    monkeypatch.setattr(distances, "_SQUARE_TILE", 4)
 
 
 @given(labelled_bags(), st.sampled_from([0, 1e4, 1e9]), st.sampled_from([np.float32, np.float64]))
@@ -59,3 +60,26 @@ def test_no_matrix_of_instances_by_instances_is_held():
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert peak < 8 * len(X) ** 2 / 20
+
+
+@given(labelled_bags(), st.sampled_from([0, 1e9]), st.integers(1, 3), st.integers(0, 4))
+def test_distances_among_instances_equal_cdist(tiny_tiles, data, offset, stride, n_neighbors):
+    packed = check_bags([bag + offset * (-1) ** i for i, bag in enumerate(data[0])])
+    X, owners = packed.stacked, packed.owners
+    rows, classes = np.arange(0, len(X), stride), owners % 3
+    is_neighbour = np.array([[True, False, False], [True, False, True], [False, False, False]])
+    least, nearest = among_instances(
+        X, owners, rows, classes, is_neighbour, n_neighbors, lambda f, items: list(map(f, items))
+    )
+    squared = cdist(X, X, "sqeuclidean")
+    np.testing.assert_allclose(least, -packed.maximum(-squared[:, rows]), rtol=1e-8)
+    squared[~is_neighbour[np.ix_(classes, classes)] | np.eye(len(X), dtype=bool)] = np.inf
+    padded = np.pad(squared[rows], ((0, 0), (0, 4)), constant_values=np.inf)
+    np.testing.assert_allclose(nearest, np.sort(padded)[:, :n_neighbors], rtol=1e-8)
+
+
+def test_the_gaussian_is_numpys_to_the_last_digits():
+    squared = np.r_[0, np.geomspace(1e-20, 300, 9999)].reshape(100, 100).T
+    np.testing.assert_allclose(gaussian(squared, 1.0), np.exp(-squared), rtol=1e-15)
+    far = gaussian(np.array([301, 1e308, np.inf]), 4.0)
+    np.testing.assert_allclose(far, np.exp(-300), rtol=1e-15)
