@@ -1,29 +1,30 @@
-"""What every estimator shares: input is checked here, and subclasses hold the mathematics."""
+"""What every classifier and regressor shares. Subclasses hold the mathematics."""
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import check_random_state
 
 from mil._checks import (
-    check_bags,
     check_class_weight,
     check_classes,
     check_groups,
     check_labels,
-    check_pos_label,
+    check_same_order,
     check_targets,
     is_text,
-    positive_is_unclear,
 )
+from mil._direction import fit_in_better_direction
+from mil._estimator import BagEstimator
 from mil._packed import PackedBags, Scaling
 from mil._parameters import check_choice
+from mil._positive import positive_class
 from mil._search import Search, Split, class_splits, plain_splits, winning_class
 from mil._warn import warn
 from mil.numerics._jit import interruptible
@@ -34,55 +35,6 @@ _CONSTANT_REMEDY = (
     "look for outlying instances and for instances that many bags share, scale the features, "
     "or try another method."
 )
-
-
-class BagEstimator(BaseEstimator):
-    """An estimator whose input is a sequence of bags."""
-
-    _keeps_float32: ClassVar[bool] = False
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.three_d_array = True
-        return tags
-
-    @contextmanager
-    def _fitting(self, X: Any) -> Iterator[PackedBags]:
-        """Forget the last fit and yield the checked bags. A fit that fails changes nothing."""
-        before = dict(vars(self))
-        try:
-            for name in before:
-                if name.endswith("_") and not name.startswith("_"):
-                    delattr(self, name)
-            bags = self._pack_training_bags(X)
-            self.n_features_in_ = bags.n_features
-            if bags.feature_names is not None:
-                self.feature_names_in_ = bags.feature_names
-            self._dtype = bags.dtype
-            with interruptible():
-                yield bags
-        except BaseException:
-            self.__dict__.clear()
-            self.__dict__.update(before)
-            raise
-
-    def _pack_training_bags(self, X: Any) -> PackedBags:
-        return check_bags(X, keep_float32=self._keeps_float32)
-
-    def _pack_new_bags(self, X: Any, names: np.ndarray | None) -> PackedBags:
-        return check_bags(X, keep_float32=self._dtype is np.float32, fitted_names=names)
-
-    def _check_new_bags(self, X: Any) -> PackedBags:
-        check_is_fitted(self)
-        bags = self._pack_new_bags(X, getattr(self, "feature_names_in_", None))
-        name = type(self).__name__
-        if bags.n_features != self.n_features_in_:
-            raise ValueError(
-                f"These bags have {bags.n_features} features, but {name} was fitted on "
-                f"{self.n_features_in_}. Pass the same features as in fit."
-            )
-        return bags
 
 
 class BagModel(BagEstimator):
@@ -209,7 +161,7 @@ class BagClassifier(ClassifierMixin, BagModel):
     # For subclasses that do not take these parameters, and for models pickled without them.
     pos_label: Any = None
     class_weight: Any = None
-    # The position of `pos_label` in `classes_`, if it was given.
+    # The position of the positive class in `classes_`, if there is one.
     _positive: int | None = None
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
@@ -220,8 +172,9 @@ class BagClassifier(ClassifierMixin, BagModel):
         X : sequence of arrays of shape (n_instances, n_features)
             The training bags.
         y : array of shape (n_bags,)
-            One class per bag. Of two classes, the positive one is `pos_label`, or else the one
-            that sorts last.
+            One class per bag. Of two classes, the positive one is `pos_label`, or else the larger
+            number, or the second of a plain pair such as no and yes. For any other names it is
+            found from the bags. `pos_label_` shows it.
         groups : array of shape (n_bags,) or None, default=None
             What each bag belongs to, such as a patient. The bags of one group stay together in
             every split that `fit` makes.
@@ -229,20 +182,38 @@ class BagClassifier(ClassifierMixin, BagModel):
         return self._check_and_fit(X, y, groups)
 
     def _check_and_fit(self, X: Any, y: Any, groups: Any, **extra: Any) -> Self:
-        with self._fitting(X) as bags:
+        with self._fitting(X, y=y, groups=groups, **extra) as bags:
             self.classes_, codes = check_classes(y, bags)
-            self._positive = check_pos_label(self.pos_label, self.classes_)
-            if self._reversed:
-                codes = 1 - codes
-            self._class_weights = check_class_weight(self.class_weight, self._coded_classes, codes)
+            positive = positive_class(self.classes_, self.pos_label)
+            fit = partial(self._fit_towards, bags=bags, codes=codes, groups=groups, **extra)
+            if positive is None and len(self.classes_) == 2:
+                fit_in_better_direction(self, fit, bags, codes)
+            else:
+                fit(None if positive is None else self.classes_.tolist().index(positive))
             # Packed bags come from the fit of another model, which speaks for its members.
-            is_member = isinstance(X, PackedBags)
-            if not is_member and not self._treats_classes_alike():
-                self._warn_if_positive_is_unclear()
-            self._run_fit(bags, codes, groups, **extra)
-            if not is_member:
-                self._warn_if_constant(bags, codes)
+            if not isinstance(X, PackedBags):
+                self._warn_if_constant(bags, 1 - codes if self._reversed else codes)
         return self
+
+    def _fit_towards(
+        self, positive: int | None, bags: PackedBags, codes: np.ndarray, groups: Any, **extra: Any
+    ) -> None:
+        self._positive = positive
+        codes = 1 - codes if self._reversed else codes
+        self._class_weights = check_class_weight(self.class_weight, self._coded_classes, codes)
+        self._run_fit(bags, codes, groups, **extra)
+
+    def _training_fit(self, bags: PackedBags, is_positive: np.ndarray) -> float:
+        """How well the model fits, at best 1: its balanced accuracy on the training bags."""
+        is_right = (self._all_outputs(bags)[:, 0] > 0) == is_positive
+        return float(is_right[is_positive].mean() + is_right[~is_positive].mean()) / 2
+
+    @property
+    def pos_label_(self) -> Any:
+        """The positive class. It is None for more than two classes without `pos_label`."""
+        if len(self.classes_) == 2:
+            return self._coded_classes.tolist()[1]
+        return None if self._positive is None else self.classes_.tolist()[self._positive]
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Score bags: one value each, positive for `classes_[1]`, or else one value per class.
@@ -258,6 +229,7 @@ class BagClassifier(ClassifierMixin, BagModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of bags that are correctly classified, weighted by `sample_weight`."""
+        check_same_order(X, y=y, sample_weight=sample_weight)
         predicted = self.predict(X)
         labels = check_labels(y, len(predicted))
         if is_text(labels) != is_text(predicted):
@@ -288,13 +260,15 @@ class BagClassifier(ClassifierMixin, BagModel):
         """Whether the method learns as well with either of two classes as the positive one."""
         return False
 
-    def _warn_if_positive_is_unclear(self) -> None:
-        if self._positive is None and positive_is_unclear(self.classes_):
-            first, last = self.classes_.tolist()
+    def _warn_if_positive_was_not_given(self) -> None:
+        if len(self.classes_) > 2:
+            return
+        other, taken = self._coded_classes.tolist()
+        if self.pos_label is None and positive_class(self.classes_) != taken:
             warn(
-                f"{type(self).__name__} takes {last!r} as the positive class, whose bags hold "
-                f"the instances to look for, because it sorts last. Set pos_label={last!r} to "
-                f"confirm this, or pos_label={first!r}."
+                f"These scores are evidence for {taken!r}, which {type(self).__name__} took as the "
+                f"positive class. Fit with pos_label={taken!r} to confirm that its bags hold the "
+                f"instances to look for, or with pos_label={other!r}."
             )
 
     def _warn_if_constant(self, bags: PackedBags, codes: np.ndarray) -> None:
@@ -345,7 +319,7 @@ class BagRegressor(RegressorMixin, BagModel):
         return self._check_and_fit(X, y, groups)
 
     def _check_and_fit(self, X: Any, y: Any, groups: Any, **extra: Any) -> Self:
-        with self._fitting(X) as bags:
+        with self._fitting(X, y=y, groups=groups, **extra) as bags:
             targets = check_targets(y, bags)
             self._run_fit(bags, targets, groups, **extra)
             if not isinstance(X, PackedBags):
@@ -358,6 +332,7 @@ class BagRegressor(RegressorMixin, BagModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The coefficient of determination, R², weighted by `sample_weight`."""
+        check_same_order(X, y=y, sample_weight=sample_weight)
         predicted = self.predict(X)
         labels = check_labels(y, len(predicted)).astype(float)
         return float(r2_score(labels, predicted, sample_weight=sample_weight))
@@ -394,13 +369,12 @@ class ExplainMixin(BagModel):
         Returns
         -------
         list of arrays of shape (n_instances,)
-            One array per bag. A higher score is more evidence for `pos_label`. If that is None,
-            it is evidence for the last of two classes or, with more, for the bag's predicted
-            class. In regression it is evidence for a higher value.
+            One array per bag. A higher score is more evidence for `pos_label_` or, if that is
+            None, for the bag's predicted class. In regression it is evidence for a higher value.
         """
         scores = [scores for batch in self._in_batches(bags, self._explain) for scores in batch]
         if isinstance(self, BagClassifier):
-            self._warn_if_positive_is_unclear()
+            self._warn_if_positive_was_not_given()
         return scores
 
     def _explain(self, bags: PackedBags) -> list[np.ndarray]:

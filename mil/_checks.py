@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Set
 from itertools import pairwise
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from pandas.api.typing import DataFrameGroupBy, SeriesGroupBy
 from scipy import sparse
 
+from mil import _labels
 from mil._named import NamedBag
 from mil._packed import PackedBags
 from mil._parameters import check_choice, check_number
@@ -31,11 +33,6 @@ _RAW = (
 # Sums of squares must neither overflow nor vanish.
 _LARGEST = 1e100
 _FLOAT32_RANGE = (1e-9, 1e12)
-# Text labels whose meaning is plain, as (negative, positive).
-_PLAIN_PAIRS = {
-    ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t"), ("negative", "positive"),
-    ("neg", "pos"), ("absent", "present"), ("0", "1"), ("-1", "1"), ("0.0", "1.0"), ("-1.0", "1.0"),
-}  # fmt: skip
 
 
 def check_bags(
@@ -81,6 +78,13 @@ def _is_column_of_bags(X: Any) -> bool:
     return X.shape[1] == 1 and len(X) > 0 and np.ndim(np.asarray(X)[0, 0]) == 2
 
 
+def _odd_column(bag: Any) -> str:
+    """Words that name the first column of a DataFrame that is not all numbers."""
+    columns = bag.items() if isinstance(bag, pd.DataFrame) else ()
+    odd = (n for n, c in columns if pd.to_numeric(c.astype(object), errors="coerce").hasnans)
+    return next((f" in column {name!r}" for name in odd), "")
+
+
 def _as_array(bag: Any, i: int) -> np.ndarray:
     if type(bag) is np.ndarray and bag.dtype.kind in "fiub":
         return bag
@@ -101,13 +105,13 @@ def _as_array(bag: Any, i: int) -> np.ndarray:
             array = array.astype(float)
         except (TypeError, ValueError):
             raise TypeError(
-                f"Bag {i} holds missing values or objects that are not numbers. "
+                f"Bag {i} holds missing values or objects that are not numbers{_odd_column(bag)}. "
                 f"Fill in what is missing, and encode the rest as numbers. {_RAW}"
             ) from None
     if array.dtype.kind not in "fiub":
         found = "text" if array.dtype.kind in "OUST" else f"{array.dtype} values"
         raise TypeError(
-            f"Bag {i} holds {found}, but features must be real numbers. "
+            f"Bag {i} holds {found}{_odd_column(bag)}, but features must be real numbers. "
             f"Drop ids and labels from the bag, and encode categories as numbers. {_RAW}"
         )
     return array
@@ -137,33 +141,46 @@ def check_shapes(arrays: list[Any]) -> None:
 
 def check_feature_names(given: list[Any], fitted: np.ndarray | None) -> np.ndarray | None:
     """The feature names of the bags that have any. They must agree, also with those of the fit."""
-    expected, first = None if fitted is None else tuple(fitted), None
+    expected, first = () if fitted is None else tuple(fitted), None
+    source = "the model was fitted on"
     for i, bag in enumerate(given):
         is_array = isinstance(bag, NamedBag)
         columns = (bag.feature_names or ()) if is_array else getattr(bag, "columns", ())
         names = tuple(columns.tolist() if isinstance(columns, pd.Index) else columns)
-        if names == first or names == tuple(range(len(names))):  # pandas numbers what has no name
+        if first is None and not are_positions(names):
+            first = names
+        if not names or names == expected:
             continue
-        first, expected = first or names, expected or names
-        ours, theirs = list(map(str, names)), list(map(str, expected))
-        if ours == theirs or len(ours) != len(theirs):  # the number has its own message
-            continue
-        # Numbers may be wavelengths, or mere positions. Only another order of them is surely wrong.
-        is_text = all(isinstance(name, str) for name in (*names, *expected))
-        if not is_text and set(ours) != set(theirs):
-            continue
-        column = next(k for k, name in enumerate(ours) if name != theirs[k])
-        source = "the bags before it" if fitted is None else "the model was fitted on"
-        problem = (
-            f"Bag {i} has other column names than {source}, or another order: column {column} "
-            f"is {names[column]!r}, not {expected[column]!r}."
-        )
-        if is_array and set(names).isdisjoint(expected):  # two files may name all in their own way
-            warn(f"{problem} Columns are taken by position.")
-            break
-        selection = "the same columns" if fitted is None else "bag[model.feature_names_in_]"
-        raise ValueError(f"{problem} Select {selection} in every bag.")
+        if (column := _first_mismatch(names, expected)) is not None:
+            problem = (
+                f"Bag {i} has other column names than {source}, or another order: column {column} "
+                f"is {names[column]!r}, not {expected[column]!r}."
+            )
+            if is_array and set(names).isdisjoint(expected):  # two files may each have their own
+                warn(f"{problem} Columns are taken by position.")
+                break
+            is_named = fitted is not None and not are_positions(tuple(fitted))
+            selection = "bag[model.feature_names_in_]" if is_named else "the same columns"
+            raise ValueError(f"{problem} Select {selection} in every bag.")
+        if are_positions(expected):
+            expected, source = names, "the bags before it"
     return None if first is None else np.fromiter(first, dtype=object)
+
+
+def are_positions(names: tuple[Any, ...]) -> bool:
+    """Whether these are the numbers that pandas gives to columns without names."""
+    return names == tuple(range(len(names)))
+
+
+def _first_mismatch(names: tuple[Any, ...], expected: tuple[Any, ...]) -> int | None:
+    ours, theirs = list(map(str, names)), list(map(str, expected))
+    if ours == theirs or len(ours) != len(theirs):  # the number has its own message
+        return None
+    # Numbers may be wavelengths, or mere positions. Only another order of them is surely wrong.
+    is_text = all(isinstance(name, str) for name in (*names, *expected))
+    if not is_text and set(ours) != set(theirs):
+        return None
+    return next(k for k, name in enumerate(ours) if name != theirs[k])
 
 
 def _largest_value(bags: PackedBags, allow_nan: bool) -> float:
@@ -176,18 +193,21 @@ def _largest_value(bags: PackedBags, allow_nan: bool) -> float:
             size = float(np.nanmax(np.abs(block), initial=0))
         if not size <= _LARGEST:
             for i, array in enumerate(arrays, span.start):
-                _reject_bad_values(array, i, allow_nan)
+                _reject_bad_values(array, i, allow_nan, bags.feature_names)
         largest = max(largest, size)
     return largest
 
 
-def _reject_bad_values(array: np.ndarray, i: int, allow_nan: bool) -> None:
+def _reject_bad_values(
+    array: np.ndarray, i: int, allow_nan: bool, names: np.ndarray | None
+) -> None:
     sizes = np.abs(array, dtype=float)
     bad = np.argwhere(sizes > _LARGEST if allow_nan else ~(sizes <= _LARGEST))
     if not len(bad):
         return
     row, column = bad[0]
-    value, where = array[row, column], f"at instance {row}, feature {column}"
+    value = array[row, column]
+    where = f"at instance {row}, feature {column if names is None else repr(names[column])}"
     if np.isfinite(value):
         raise ValueError(f"Bag {i} has {value:g} {where}: too large to square. Rescale it.")
     if np.isnan(value):
@@ -199,8 +219,10 @@ def check_labels(y: Any, n_bags: int, n_instances: int | None = None) -> np.ndar
     """One label per bag, of any type, with none missing."""
     per_instance = (
         "but multiple-instance learning takes one label per bag. Reduce each bag's labels to "
-        "one, usually their maximum."
+        "one, usually their maximum. For sets of labels, fit one model to each label."
     )
+    if isinstance(y, DataFrameGroupBy | SeriesGroupBy):
+        raise TypeError("y is a groupby. Pass one label per bag, such as its .first().")
     if y is None:
         raise ValueError("fit needs y, one label per bag, but y is None.")
     try:
@@ -240,6 +262,7 @@ def _missing(labels: np.ndarray) -> np.ndarray:
 def check_classes(y: Any, bags: PackedBags) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each bag's position among them."""
     labels = check_labels(y, len(bags), bags.n_instances)
+    _labels.check_labels(labels)
     if labels.dtype.kind == "f" and (labels % 1).any():
         i = np.flatnonzero(labels % 1)[0]
         raise ValueError(
@@ -261,8 +284,9 @@ def check_classes(y: Any, bags: PackedBags) -> tuple[np.ndarray, np.ndarray]:
 def check_targets(y: Any, bags: PackedBags) -> np.ndarray:
     """One finite real number per bag."""
     labels = check_labels(y, len(bags), bags.n_instances)
+    _labels.check_labels(labels)
     if labels.dtype.kind not in "fiub":
-        real = [isinstance(v, int | float | np.number) and np.isreal(v) for v in labels]
+        real = [isinstance(v, Number | np.bool_) and np.isreal(v) for v in labels]
         if not all(real):
             i = real.index(False)
             raise TypeError(
@@ -348,7 +372,7 @@ def is_text(labels: np.ndarray) -> bool:
 
 
 def positive_is_unclear(classes: np.ndarray) -> bool:
-    """Whether these are two text labels that do not plainly put the positive class last."""
-    if len(classes) != 2 or not is_text(classes):
-        return False
-    return tuple(str(label).lower() for label in classes) not in _PLAIN_PAIRS
+    """Whether the names of two classes do not put the positive one last."""
+    from mil._positive import positive_class
+
+    return len(classes) == 2 and positive_class(classes) != classes[1]

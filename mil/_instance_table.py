@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 from scipy import sparse
 
-from mil._checks import check_feature_names, check_shapes, list_bags
+from mil._checks import are_positions, check_feature_names, check_shapes, list_bags
 
 
 def stack(X: Any, fitted_names: np.ndarray | None = None) -> tuple[Any, np.ndarray]:
@@ -21,7 +21,7 @@ def stack(X: Any, fitted_names: np.ndarray | None = None) -> tuple[Any, np.ndarr
     sizes = np.array([bag.shape[0] for bag in bags])
     if any(sparse.issparse(bag) for bag in bags):
         return sparse.vstack([sparse.csr_array(bag) for bag in bags], format="csr"), sizes
-    if names is None:
+    if names is None and fitted_names is not None and not are_positions(tuple(fitted_names)):
         names = fitted_names
     if names is not None and len(names) != bags[0].shape[1]:
         raise ValueError(

@@ -18,6 +18,11 @@ def versions() -> dict[str, str]:
     return {name: _installed(name) for name in ("mil-book", "scikit-learn", "numpy", "pandas")}
 
 
+def scikit_learn_release(full_version: str | None = None) -> tuple[int, ...]:
+    """The first two numbers of a version, by default of the one that is installed."""
+    return tuple(map(int, (full_version or _installed("scikit-learn")).split(".")[:2]))
+
+
 class Sealed:
     """Pickles as its `content`. If that cannot be loaded, the error names the versions to install.
 

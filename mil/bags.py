@@ -3,15 +3,14 @@
 from typing import Any, Self
 
 import pandas as pd
-from sklearn import get_config
 from sklearn.base import OneToOneFeatureMixin
 
-from mil._base import BagEstimator
+from mil._estimator import BagTransformer
 from mil._named import with_names
 from mil._parameters import check_choice
 
 
-class BagScaler(OneToOneFeatureMixin, BagEstimator):
+class BagScaler(OneToOneFeatureMixin, BagTransformer):
     """Scale each feature over all instances of the training bags.
 
     Parameters
@@ -35,7 +34,7 @@ class BagScaler(OneToOneFeatureMixin, BagEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the scaling from bags; `y` is ignored."""
         check_choice("method", self.method, ("standard", "range"))
-        with self._fitting(X) as bags:
+        with self._fitting(X, y=y) as bags:
             self._scaling = bags.fit_scaling(self.method)
         return self
 
@@ -43,8 +42,7 @@ class BagScaler(OneToOneFeatureMixin, BagEstimator):
         """Return scaled copies of the bags, with their feature names if they have any."""
         bags = self._check_new_bags(X)
         scaled = bags.split(bags.scaled(self._scaling).stacked)
-        settings = getattr(self, "_sklearn_output_config", {})
-        if settings.get("transform", get_config()["transform_output"]) == "pandas":
+        if self._output() == "pandas":
             columns = pd.Index(self.get_feature_names_out())
             return [pd.DataFrame(bag, columns=columns, copy=False) for bag in scaled]
         names = None if bags.feature_names is None else tuple(bags.feature_names)
@@ -52,11 +50,4 @@ class BagScaler(OneToOneFeatureMixin, BagEstimator):
 
     def fit_transform(self, X: Any, y: Any = None) -> list[Any]:
         """Learn the scaling from bags, and return scaled copies of them."""
-        return self.fit(X).transform(X)
-
-    def set_output(self, *, transform: str | None = None) -> Self:
-        """With "pandas", `transform` gives one DataFrame per bag; otherwise it gives arrays."""
-        check_choice("transform", transform, (None, "default", "pandas", "polars"))
-        if transform is not None:
-            self._sklearn_output_config = {"transform": transform}  # the name that `clone` copies
-        return self
+        return self.fit(X, y).transform(X)

@@ -195,7 +195,7 @@ class ELMMILClassifier(_ELMMIL, BagClassifier):
         Input weights are uniform within plus or minus this. None gives a sigmoid node's input
         unit variance on standardised data, and puts a Gaussian node's centre within ±1.
     pos_label : label or None, default=None
-        The class whose bags hold the instances to look for. None is the class that sorts last.
+        The class whose bags hold the instances to look for. None leaves it to `fit`.
     random_state : int, RandomState or None, default=None
         Seeds the network and the inner folds.
 

@@ -7,9 +7,11 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from mil._base import BagEstimator
+from mil._estimator import BagEstimator
 from mil._packed import PackedBags
 from mil._parameters import check_choice
+from mil._saving import scikit_learn_release
+from mil._warn import warn
 
 
 def _deviation(bags: PackedBags, values: np.ndarray) -> np.ndarray:
@@ -56,6 +58,17 @@ class BagPooler(TransformerMixin, BagEstimator):
     def __init__(self, statistics: str | Sequence[str] = ("mean", "max", "min", "std")) -> None:
         self.statistics = statistics
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # The estimator that follows in the pipeline is read next, where we cannot catch its error.
+        # The releases that recorded no versions took only 1.9.
+        needed = state.get("versions_", {"scikit-learn": "1.9.*"})["scikit-learn"]
+        if "_names" in state and scikit_learn_release(needed) != scikit_learn_release():
+            warn(
+                f"This model was fitted with scikit-learn {needed}. If it fails to load or to "
+                f"predict, fit it again, or run: pip install 'scikit-learn=={needed}'"
+            )
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Note the bags' features; nothing else is learnt, and `y` is ignored."""
         names = np.atleast_1d(np.asarray(self.statistics, dtype=object)).tolist()
@@ -63,7 +76,7 @@ class BagPooler(TransformerMixin, BagEstimator):
             check_choice("Each of statistics", name, STATISTICS)
         if not names or len(set(names)) < len(names):
             raise ValueError(f"statistics must name one or more, each once; got {names}.")
-        with self._fitting(X):
+        with self._fitting(X, y=y):
             self._names = names
         return self
 

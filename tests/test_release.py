@@ -13,7 +13,9 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from sklearn.base import clone
+from sklearn.tree import DecisionTreeClassifier
 
+from mil._saving import scikit_learn_release
 from milbook.cli import main
 
 REFERENCE = Path(__file__).parents[1] / "book" / "reference"
@@ -68,7 +70,31 @@ def test_a_model_that_the_report_saved_predicts_the_same(archive, name):
     bags = script["bags_of"](archive.open(f"tables/{script['REPORTS'][stem][0]}.csv"))
     outputs = pickle.loads(archive.read(f"expected/{stem}.pickle"))
     assert "predict" in outputs
+    if "forest" in stem and scikit_learn_release() >= (1, 10):  # a forest of scikit-learn's own
+        with pytest.warns(UserWarning, match=r"scikit-learn==1\.9"), pytest.raises(TypeError):
+            pickle.loads(archive.read(name))
+        return
     assert_same_outputs(pickle.loads(archive.read(name)), bags, outputs, 1e-6)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["AutoMILClassifier", "SingleInstanceClassifier"])
+def test_opening_old_trees_leaves_scikit_learn_as_it_was(kind):
+    saved = ARCHIVES[THIRD].read(f"models/{kind}-text.pickle")
+    tree = DecisionTreeClassifier().fit([[0], [1]], [0, 1])
+    model, bags, _, outputs = pickle.loads(saved)
+    with pytest.raises((EOFError, pickle.UnpicklingError)):
+        pickle.loads(saved[: len(saved) // 2])
+    assert pickle.loads(pickle.dumps(tree)).predict([[1]]) == 1
+    assert_same_outputs(pickle.loads(pickle.dumps(model)), bags[24:], outputs, 1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle")
+def test_an_old_model_says_which_class_its_scores_point_at():
+    model, bags, *_ = pickle.loads(ARCHIVES[THIRD].read("models/MILD-text.pickle"))
+    assert model.pos_label_ == "normal"
+    with pytest.warns(UserWarning, match="evidence for 'normal'"):
+        model.explain(bags)
 
 
 def test_a_first_result_store_resumes_without_recomputing(cache):

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn import config_context
 
 from mil._packed import BATCH_VALUES, PackedBags
+from mil._trees import HoldsOldTrees
 from mil.automil import _fold_views as fold
 from mil.automil import _kernel_views as kernel
 from mil.automil import _saved
@@ -32,7 +33,7 @@ EXPLAINING = ("instance forest", "linear witness", "kernel witness", "faint witn
 Map = Callable[[Callable[[Any], Any], Sequence[Any], str], list[Any]]
 
 
-class Blend:
+class Blend(HoldsOldTrees):
     """Every view, fitted. `held_out` has the shape (n_views, n_bags, n_problems)."""
 
     explaining: Sequence[str] = _saved.EXPLAINING
@@ -60,11 +61,22 @@ class Blend:
         parts = run(describe, bags.spans(self.batch_rows), "Describing bags")
         self.held_out = np.array([fit(name) for name in self.views])
         self.mean = task.mean(task.targets)
-        self.weights = view_weights(self.held_out, task)
+        # An idle view's held-out outputs are its folds' mean targets. They take that artefact out
+        # of the other views' weights, but its own weight would say that it tells bags apart.
+        is_idle = [view.is_idle() for view in self.views.values()]
+        self.weights = np.where(is_idle, 0, view_weights(self.held_out, task))
         self.held_out_sum = held_out_blend(self.held_out, task, training.folds)
         self.explaining = EXPLAINING
         explaining = [list(self.views).index(name) for name in EXPLAINING]
         self.explain_weights = merit_weights(self.held_out[explaining], task)
+        self.witness_loss = float(task.loss(self.held_out[explaining]).min())
+
+    def __getnewargs__(self) -> tuple[str]:
+        return ("holds no old trees",)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._stop_reading_trees()
+        vars(self).update(state)
 
     def _describe(self, batch: Batch) -> dict[str, np.ndarray]:
         views = self.views.items()

@@ -1,13 +1,14 @@
 """Raw tables as numbers: a gap becomes NaN, and a category the position of its level."""
 
 from dataclasses import dataclass, field
-from numbers import Real
+from numbers import Number
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mil._checks import check_bags, check_feature_names, check_shapes, list_bags
+from mil._named import with_names
 from mil._packed import BATCH_VALUES, PackedBags
 from mil._warn import warn
 
@@ -63,12 +64,11 @@ class Columns:
         numbers = np.full((len(table.owners), len(table.columns)), np.nan)
         for j, column in enumerate(table.columns):
             if j in self.levels:
-                codes, found = _factorize(column)
-                numbers[:, j] = np.r_[pd.Index(self.levels[j]).get_indexer(found), np.nan][codes]
+                numbers[:, j] = _codes(column, self.levels[j], table.labels[j])
             elif j not in self.unused:
                 numbers[:, j] = _numbers(column, table.owners, table.labels[j])
         arrays = np.split(numbers, np.flatnonzero(np.diff(table.owners)) + 1)
-        packed = check_bags(arrays, allow_nan=True)
+        packed = check_bags([with_names(a, table.labels) for a in arrays], allow_nan=True)
         packed.feature_names = table.names
         return packed
 
@@ -85,7 +85,7 @@ def read_columns(X: Any) -> tuple[Columns, PackedBags]:
     ):
         if column.isna().all():
             unused.add(j)
-        elif _is_numbered_category(column, dtype) or _holds_text(column, name):
+        elif _is_declared_category(column, dtype) or _holds_text(column, name):
             codes, found = _factorize(column)
             if _is_id(codes, table.owners):
                 unused.add(j)
@@ -114,19 +114,37 @@ def _reads_as_number(values: Any) -> np.ndarray:
     return np.asarray(pd.notna(pd.to_numeric(values.astype(object), errors="coerce")))
 
 
-def _is_numbered_category(column: pd.Series, dtype: Any) -> bool:
+def _is_declared_category(column: pd.Series, dtype: Any) -> bool:
     """Whether a column was declared a category, and not made one by a stray word."""
     if not isinstance(dtype, pd.CategoricalDtype):
         return False
-    return bool(_reads_as_number(np.r_[dtype.categories, column.dropna().unique()]).all())
+    values = pd.Series([*dtype.categories, *column.dropna().unique()], dtype=object)
+    return not any(isinstance(value, str) for value in values[~_reads_as_number(values)])
 
 
 def _factorize(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Codes, with -1 for a gap, and the levels as text: 2, 2.0 and "2" are one level."""
     codes, values = pd.factorize(column)
-    texts = [str(v).removesuffix(".0") if isinstance(v, Real) else str(v) for v in values]
+    texts = [str(v).removesuffix(".0") if isinstance(v, Number) else str(v) for v in values]
     merged, levels = pd.factorize(np.array(texts, dtype=object))
     return np.r_[merged, -1][codes], levels.tolist()
+
+
+def _codes(column: pd.Series, levels: list[str], name: Any) -> np.ndarray:
+    """Each value's position among the levels, with -1 for a new one and NaN for a gap."""
+    codes, found = _factorize(column)
+    positions = pd.Index(levels).get_indexer(found)
+    if column.dtype.kind != "O":  # codes such as "01" are read as numbers where none has a letter
+        truths = [{"true": "1", "false": "0"}.get(text.lower(), text) for text in (*levels, *found)]
+        old, new = np.split(pd.to_numeric(np.array(truths), errors="coerce"), [len(levels)])
+        for k, number in enumerate(new):
+            if len(same := np.flatnonzero(old == number)) > 1:
+                raise ValueError(
+                    f"Column {name!r} has the number {found[k]}, which may be the code "
+                    f"{levels[same[0]]!r} or {levels[same[1]]!r}. Read the column as text."
+                )
+            positions[k] = same[0] if len(same) else positions[k]
+    return np.r_[positions, np.nan][codes]
 
 
 def _holds_text(column: pd.Series, name: Any) -> bool:
@@ -134,6 +152,8 @@ def _holds_text(column: pd.Series, name: Any) -> bool:
     if column.dtype.kind != "O":
         return False
     values = column.dropna()
+    if isinstance(values.iloc[0], pd.Interval):  # the bands of `pd.cut`
+        return True
     if not any(isinstance(value, str) for value in values.unique()):
         return False
     is_number = _reads_as_number(values)

@@ -7,9 +7,11 @@ import numpy as np
 from sklearn.utils import Tags
 
 from mil._base import BagClassifier, BagRegressor, ExplainMixin
+from mil._checks import list_bags
 from mil._copies import copy_groups
 from mil._packed import PackedBags
 from mil._parameters import check_jobs, check_number
+from mil._profile import Profile
 from mil._resources import require_memory, thread_map
 from mil._search import one_against_rest
 from mil._warn import warn
@@ -42,7 +44,8 @@ class _AutoMIL(ExplainMixin):
     # Rounding can change a tree's split, or which instances a witness view attends to.
     _convex = False
 
-    # None in a model that was saved before raw tables were taken.
+    # None in a model that was saved before they were kept.
+    _profile: Profile | None = None
     _columns: Columns | None = None
     _encoding: Encoding | None = None
 
@@ -72,13 +75,19 @@ class _AutoMIL(ExplainMixin):
         return tags
 
     def _pack_training_bags(self, X: Any) -> PackedBags:
-        self._columns, bags = read_columns(X)
+        given = X if isinstance(X, PackedBags) else list_bags(X)
+        self._columns, bags = read_columns(given)
+        self._profile = None if given is bags else Profile(given, self._columns.unused)
         return bags
 
     def _pack_new_bags(self, X: Any, names: np.ndarray | None) -> PackedBags:
         if self._columns is None:
             return super()._pack_new_bags(X, names)
-        return self._columns.pack(X, self._dtype is np.float32, names)
+        given = X if isinstance(X, PackedBags) else list_bags(X)
+        bags = self._columns.pack(given, self._dtype is np.float32, names)
+        if self._profile is not None and given is not bags:
+            self._profile.warn_if_unlike(given)
+        return bags
 
     def _encoded(self, bags: PackedBags) -> PackedBags:
         return bags if self._encoding is None else self._encoding(bags)
@@ -153,7 +162,7 @@ class AutoMILClassifier(_AutoMIL, BagClassifier):
         Multiplies the odds of each class, which moves the threshold. With None, `predict` gives
         the most probable class. "balanced" aims at balanced accuracy, and suits a rare class.
     pos_label : label or None, default=None
-        The class whose bags hold the witnesses. None is the class that sorts last.
+        The class whose bags hold the witnesses. None leaves it to `fit`.
     n_jobs : int or None, default=None
         Threads for `fit`. -1 is all cores. The result does not depend on it.
     verbose : bool, default=False
@@ -164,7 +173,7 @@ class AutoMILClassifier(_AutoMIL, BagClassifier):
     Attributes
     ----------
     view_weights_ : dict of str to float
-        The weight of each view. The weights need not add up to 1.
+        The weight of each view, or 0 if it has learnt nothing. They need not add up to 1.
     view_outputs_ : dict of str to array of shape (n_bags,) or (n_bags, n_classes)
         Each view's held-out output for each training bag. Its target is 1 for the positive class
         (or the column's class), and -1 otherwise.
@@ -178,6 +187,9 @@ class AutoMILClassifier(_AutoMIL, BagClassifier):
     Every feature is scaled, so units do not matter. Sparse bags are made dense. Time and memory
     grow in proportion to the data: the kernels compare each bag with at most 600 others, and
     the forests and witness views learn from at most 5,000 bags.
+
+    Predicting warns of a column that is wholly unlike its training data: empty, with only new
+    categories, or in other units.
 
     `decision_function` is the log-odds or, with more than two classes, the input of a softmax.
     `explain` averages the four views that score instances, each by how well it predicts bags.
@@ -213,6 +225,10 @@ class AutoMILClassifier(_AutoMIL, BagClassifier):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each bag's probability of each class, in the order of `classes_`."""
         return self._probabilities(self._all_outputs(X))
+
+    def _training_fit(self, bags: PackedBags, is_positive: np.ndarray) -> float:
+        # It fits its training bags either way. Only the views that look for witnesses differ.
+        return 1 - self._blend.witness_loss
 
     def _probabilities(self, logits: np.ndarray) -> np.ndarray:
         return np.exp(log_probabilities(self._oriented(logits)))
@@ -259,7 +275,7 @@ class AutoMILRegressor(_AutoMIL, BagRegressor):
     Attributes
     ----------
     view_weights_ : dict of str to float
-        The weight of each view. The weights need not add up to 1.
+        The weight of each view, or 0 if it has learnt nothing. They need not add up to 1.
     view_outputs_ : dict of str to array of shape (n_bags,)
         Each view's held-out output for each training bag. Its target is the standardised label.
     held_out_predictions_ : array of shape (n_bags,)

@@ -1,12 +1,13 @@
 """Views that use the labels to describe a bag, and so are fitted once per fold."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy.optimize import nnls
 from sklearn.tree import ExtraTreeRegressor
 
 from mil._packed import PackedBags
+from mil._trees import Tree
 from mil.automil._instances import Batch, Training
 from mil.automil._task import Task
 from mil.automil._view import View
@@ -78,6 +79,9 @@ class FoldView(View):
         self._instance_slopes = self._slopes.sum(axis=1) + 1e-6
         return held_out
 
+    def is_idle(self) -> bool:
+        return not self._slopes.any()
+
     def _fit_line(self, described: np.ndarray, task: Task) -> None:
         self._range = described.min(axis=0), described.max(axis=0)
         self._mean, self._intercept = task.mean(described), task.mean(task.targets)
@@ -119,7 +123,7 @@ class _Forest(FoldView):
         strata = task.strata[training.positions]
         crowding = np.bincount(owners)[owners] * np.bincount(strata)[strata[owners]]
         state = np.random.RandomState(rng.integers(2**31))
-        self._trees: list[list[Any]] = []
+        self._trees: list[list[Tree]] = []
         for i in range(self.n_rounds):
             order = np.argsort(rng.exponential(crowding))
             self._trees.append([])
@@ -131,12 +135,11 @@ class _Forest(FoldView):
                     random_state=state,
                 )
                 tree.fit(X[rows], targets[rows], weights[rows], check_input=False)
-                self._trees[i].append(tree.tree_)
+                self._trees[i].append(Tree(tree.tree_))
 
     def _round_scores(self, batch: Batch, i: int) -> np.ndarray:
         X = self._rows(batch)
-        scores = [tree.predict(X).reshape(len(X), -1) for tree in self._trees[i]]
-        return np.stack(scores, axis=1)
+        return np.stack([tree.predict(X) for tree in self._trees[i]], axis=1)
 
 
 class PooledForest(_Forest):

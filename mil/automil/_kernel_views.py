@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 from sklearn.tree import ExtraTreeRegressor
 
+from mil._trees import Tree
 from mil.automil._instances import Batch, Training
 from mil.automil._view import View
 from mil.numerics.distances import gaussian, positive_median, squared_norms
@@ -170,14 +171,15 @@ class OccupiedRegions(LinearView):
         for i in range(training.n_random_trees):
             rows = rng.choice(len(X), min(2 ** (5 + i % 4), len(X)), replace=False)
             tree = ExtraTreeRegressor(max_features=1, random_state=state)
-            self._trees.append(tree.fit(X[rows], rng.random(len(rows)), check_input=False).tree_)
+            tree.fit(X[rows], rng.random(len(rows)), check_input=False)
+            self._trees.append(Tree(tree.tree_))
 
     def describe(self, batch: Batch) -> np.ndarray:
         parts = []
         for tree in self._trees:
-            occupied = np.zeros((len(batch.bags), tree.node_count), bool)
-            occupied[batch.bags.owners, tree.apply(batch.single)] = True
-            parts.append(occupied[:, tree.children_left < 0])
+            occupied = np.zeros((len(batch.bags), len(tree.values)), bool)
+            occupied[batch.bags.owners, tree.leaves(batch.single)] = True
+            parts.append(occupied)
         return np.hstack(parts)
 
     def merge(self, whole: Batch, scanned: np.ndarray) -> np.ndarray:

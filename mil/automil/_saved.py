@@ -1,9 +1,11 @@
-"""Views that were saved by the first release of AutoMIL, whose classes held their constants.
+"""Views that earlier releases saved: with scikit-learn's trees, and at first without constants.
 
 These numbers belong to those models, and never change.
 """
 
 from typing import Any
+
+from mil._trees import Tree
 
 _WITNESS = {"sharpness": 3.0, "_usual_top": 0.0, "_discount": 0.0}
 _CONSTANTS: dict[str, dict[str, Any]] = {
@@ -23,4 +25,12 @@ def upgraded(kind: str, state: dict[str, Any]) -> dict[str, Any]:
         state["_coef"] = state.pop("_centres").T @ state.pop("_dual")
     if "_slopes" in state:
         state.setdefault("_instance_slopes", state["_slopes"].sum(axis=1) + 1e-6)
+    if "_trees" in state:
+        state["_trees"] = _as_ours(state["_trees"])
     return state
+
+
+def _as_ours(trees: Any) -> Any:
+    if isinstance(trees, list):
+        return list(map(_as_ours, trees))
+    return trees if isinstance(trees, Tree) else Tree(trees)

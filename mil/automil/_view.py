@@ -33,6 +33,10 @@ class View:
         """Learn from all training bags, and return their held-out outputs."""
         raise NotImplementedError
 
+    def is_idle(self) -> bool:
+        """Whether the fitted view gives every new bag the mean target."""
+        return False
+
     def predict(self, described: np.ndarray) -> np.ndarray:
         """The outputs of new bags, of shape (n_bags, n_problems)."""
         raise NotImplementedError

@@ -50,7 +50,7 @@ class APR(ExplainMixin, BagClassifier):
     instance_scaling : {None, "range", "standard"}, default=None
         How to scale the features first. Set it if they are in different units.
     pos_label : label or None, default=None
-        The class whose bags hold the instances to look for. None is the class that sorts last.
+        The class whose bags hold the instances to look for. None leaves it to `fit`.
     random_state : int, RandomState or None, default=None
         Seeds the inner folds.
 

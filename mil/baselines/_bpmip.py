@@ -144,7 +144,7 @@ class BPMIPClassifier(BPMIP, BagClassifier):
     instance_scaling : {"standard", "range", None}, default="standard"
         How to scale the features first.
     pos_label : label or None, default=None
-        The class whose bags hold the instances to look for. None is the class that sorts last.
+        The class whose bags hold the instances to look for. None leaves it to `fit`.
     random_state : int, RandomState or None, default=None
         Seeds the inner folds, the first weights and the order of bags.
 

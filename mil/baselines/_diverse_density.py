@@ -76,7 +76,7 @@ class DiverseDensity(_DirectSearch, ConceptClassifier):
     tol : float, default=1e-3
         A search ends when six steps lower its loss by less than this share.
     pos_label : label or None, default=None
-        The class whose bags hold the instances to look for. None is the class that sorts last.
+        The class whose bags hold the instances to look for. None leaves it to `fit`.
     random_state : int, RandomState or None, default=None
         Seeds the starts.
 

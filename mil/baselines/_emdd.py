@@ -29,7 +29,7 @@ class EMDD(ConceptClassifier):
     tol : float, default=0.01
         A search ends when a round lowers its loss by less than this share.
     pos_label : label or None, default=None
-        The class whose bags hold the instances to look for. None is the class that sorts last.
+        The class whose bags hold the instances to look for. None leaves it to `fit`.
     random_state : int, RandomState or None, default=None
         Seeds the starts.
 

@@ -10,10 +10,11 @@ from mil._base import BagClassifier, ExplainMixin
 from mil._packed import PackedBags
 from mil._parameters import check_grid
 from mil._search import Split, one_against_rest
+from mil._trees import HoldsOldTrees, Tree
 from mil._wrapping import EstimatorHead, check_classifier, seeded_copy
 
 
-class SingleInstanceClassifier(ExplainMixin, BagClassifier):
+class SingleInstanceClassifier(HoldsOldTrees, ExplainMixin, BagClassifier):
     """Any scikit-learn classifier, fitted on instances that carry their bags' labels.
 
     A bag's score is the highest of its instances' scores. The default classifier is an entropy
@@ -29,7 +30,7 @@ class SingleInstanceClassifier(ExplainMixin, BagClassifier):
     instance_scaling : {None, "range", "standard"}, default=None
         How to scale the features first. A tree needs no scaling.
     pos_label : label or None, default=None
-        The class whose bags hold the instances to look for. None is the class that sorts last.
+        The class whose bags hold the instances to look for. None leaves it to `fit`.
     random_state : int, RandomState or None, default=None
         Seeds the inner folds, and the classifier where it has no seed of its own.
 
@@ -75,11 +76,29 @@ class SingleInstanceClassifier(ExplainMixin, BagClassifier):
         self.instance_scaling = instance_scaling
         self.pos_label = pos_label
         self.random_state = random_state
+        self._stop_reading_trees()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._stop_reading_trees()
+        super().__setstate__(state)
+        for fitted in state.get("estimators_", ()):
+            for tree in np.ravel(getattr(fitted, "estimators_", [fitted])):
+                if isinstance(getattr(tree, "tree_", None), Tree):
+                    tree.is_categorical_ = None  # scikit-learn 1.10 asks for it
+
+    def _holds_estimators(self) -> bool:
+        return True
 
     def _fit(self, bags: PackedBags, y: np.ndarray) -> None:
         depths = check_grid("max_depth", self.max_depth, whole=True)
         check_classifier(self.classifier)
         bags, signs = self._scale_instances(bags, self.instance_scaling), one_against_rest(y)
+        if self.classifier is None and (huge := np.abs(bags.stacked) > 3e38).any():
+            column = huge.any(axis=0).argmax()
+            raise ValueError(
+                f"Feature {getattr(self, 'feature_names_in_', range(column + 1))[column]!r} has "
+                "values too large for a tree, which works in single precision. Rescale it."
+            )
 
         def score(splits: list[Split]) -> np.ndarray:
             n_correct = np.zeros(len(depths))

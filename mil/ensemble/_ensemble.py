@@ -31,7 +31,7 @@ class MILEnsemble(ExplainMixin, BagClassifier):
     verbose : bool, default=False
         Show a progress bar.
     pos_label : label or None, default=None
-        The class whose bags hold the instances to look for. None is the class that sorts last.
+        The class whose bags hold the instances to look for. None leaves it to `fit`.
     random_state : int, RandomState or None, default=None
 
     Attributes
@@ -89,7 +89,7 @@ class MILEnsemble(ExplainMixin, BagClassifier):
             scaling, model = scalings[member[0]], member[1]
             scaled = bags.scaled(scaling)
             model.set_params(
-                class_weight=self.class_weight, pos_label=self.pos_label, random_state=self._seed
+                class_weight=self.class_weight, pos_label=self.pos_label_, random_state=self._seed
             )
             model.fit(scaled, self._coded_classes[y], self._groups)
             outputs = model._all_outputs(scaled)

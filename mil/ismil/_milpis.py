@@ -48,7 +48,7 @@ class MILPIS(DistanceEmbedding):
     verbose : bool, default=False
         Show progress bars.
     pos_label : label or None, default=None
-        The class whose bags hold the instances to look for. None is the class that sorts last.
+        The class whose bags hold the instances to look for. None leaves it to `fit`.
     random_state : int, RandomState or None, default=None
         Seeds the inner folds and the draw of prototypes.
 

@@ -1,11 +1,14 @@
 """Each mistake gets an error that names the bag, the cause and the remedy."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 
 from mil import MILPIS, ELMMILRegressor
+from mil._checks import check_same_order
 
 BAG = np.ones((2, 3))
 BAGS = [BAG, BAG * 2, BAG * 3]
@@ -17,8 +20,8 @@ FRAME = pd.DataFrame(BAG, columns=list("abc"))
     [
         (np.empty((0, 3)), ValueError, "Bag 1 is empty.*drop this bag"),
         ([], ValueError, "Bag 1 is empty"),
-        ([[1, 2, 3], [4, np.nan, 6]], ValueError, "Bag 1 has NaN at instance 1, feature 1. Impute"),
-        ([[1, 2, -np.inf]], ValueError, "Bag 1 has infinity at instance 0, feature 2"),
+        ([[1, 2, 3], [4, np.nan, 6]], ValueError, "Bag 1 has NaN at instance 1, feature 'b'. Imp"),
+        ([[1, 2, -np.inf]], ValueError, "Bag 1 has infinity at instance 0, feature 'c'"),
         ([[1, None, 3]], ValueError, "Bag 1 has NaN"),
         (BAG * 1e200, ValueError, "Bag 1 .* too large to square. Rescale"),
         (np.ones((2, 4)), ValueError, "Bag 1 has 4 features, but bag 0 has 3. Give"),
@@ -27,7 +30,7 @@ FRAME = pd.DataFrame(BAG, columns=list("abc"))
         ([[1, 2, 3], [1, 2]], ValueError, "Bag 1 has instances of differing lengths"),
         (np.ma.masked_equal(BAG, 1), ValueError, "Bag 1 has masked values"),
         (FRAME[["b", "a", "c"]], ValueError, "Bag 1 has other column names"),
-        (FRAME.assign(a="x"), TypeError, "Bag 1 holds text.*Drop ids"),
+        (FRAME.assign(a="x"), TypeError, "Bag 1 holds text in column 'a'.*Drop ids"),
         (BAG * 1j, TypeError, "Bag 1 holds complex"),
         (FRAME.astype("Float64").assign(a=pd.NA), TypeError, "Bag 1 holds missing values"),
     ],
@@ -100,3 +103,49 @@ def test_columns_named_by_numbers_must_keep_their_order():
         model.predict([moved])
     for same in (moved[model.feature_names_in_], FRAME, pd.DataFrame(FRAME.to_numpy())):
         assert model.decision_function([same]) == model.decision_function([spectra])
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("abc", "acb"),
+        ("abc", "cad"),
+        ([5, 7, 9], [7, 5, 9]),
+        ([0, 1, 2], [2, 0, 1]),
+        ([1, 2, 3], [4, 3, 1]),
+    ],
+)
+def test_indexes_in_other_orders_are_refused(ours, theirs):
+    bags, y, groups = (pd.Series(v, list(ours)) for v in (BAGS, [0, 1, 0], [1, 2, 3]))
+    with pytest.raises(ValueError, match="index of y is in another order than that of the bags"):
+        MILPIS(C=1, gamma=1).fit(bags, y).score(bags, y.set_axis(list(theirs)))
+    with pytest.raises(ValueError, match="index of groups is in another order than that of y"):
+        MILPIS().fit(BAGS, y, groups.set_axis(list(theirs)))
+
+
+@pytest.mark.parametrize(
+    ("ids", "rows"), [("cab", [0, 1, 2]), ([3, 1, 2], [0, 1, 2]), ([5, 2, 3], [4, 1, 2])]
+)
+def test_ids_beside_row_numbers_go_by_position(ids, rows):
+    assert check_same_order(pd.Series(BAGS, list(ids)), y=pd.Series([0, 1, 0], rows)) is None
+
+
+def test_a_groupby_is_named():
+    grouped = FRAME.groupby([0, 1])
+    for bags, y in ((grouped, [0, 1]), (list(grouped), [0, 1]), (BAGS[:2], grouped.a)):
+        with pytest.raises(TypeError, match="groupby"):
+            MILPIS().fit(bags, y)
+
+
+@pytest.mark.parametrize("kind", [MILPIS, ELMMILRegressor])
+def test_fit_refuses_a_code_for_a_missing_label(kind):
+    with pytest.raises(ValueError, match="-9999 looks like a code for a missing value"):
+        kind().fit(BAGS * 2, [0, 1, 0, 1, -9999, -9999])
+
+
+def test_decimals_are_numbers_as_features_and_as_labels():
+    bags, y = [FRAME * k for k in (1, 2, 3)], [0.5, 1.5, 2.0]
+    model = ELMMILRegressor(random_state=0)
+    expected = model.fit(bags, y).predict(bags)
+    exact = [bag.map(Decimal) for bag in bags]
+    np.testing.assert_array_equal(model.fit(exact, list(map(Decimal, y))).predict(exact), expected)

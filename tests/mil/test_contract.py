@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.calibration import CalibratedClassifierCV
@@ -90,11 +91,25 @@ def test_unfitted(kind):
 @each(ESTIMATORS)
 def test_pickle_clone_and_refit_agree(kind):
     expected = output(fitted(kind))
+    assert fitted(kind).versions_["scikit-learn"] == sklearn.__version__
     np.testing.assert_array_equal(output(pickle.loads(pickle.dumps(fitted(kind)))), expected)
     model = clone(fitted(kind)).fit([bag[:, :2] * 3 for bag in FEW], FEW_Y)
     assert model.fit(BAGS, Y) is model
     np.testing.assert_allclose(output(model), expected, atol=1e-9)
     assert model.get_params() == seeded(kind).get_params()
+
+
+@each(ESTIMATORS)
+def test_a_series_of_labels_in_another_order_is_refused(kind):
+    ids = [f"s{i}" for i in range(len(FEW))]
+    with pytest.raises(ValueError, match=r"index of y .* position 2 has 's10', not 's2'"):
+        kind().fit(pd.Series(FEW, ids), pd.Series(FEW_Y, ids).sort_index())
+
+
+@each(ESTIMATORS)
+def test_numbered_columns_in_another_order_are_refused(kind):
+    with pytest.raises(ValueError, match="column 0 is 2, not 0"):
+        output(fitted(kind), [pd.DataFrame(bag)[[2, 1, 0]] for bag in FEW])
 
 
 @each(ESTIMATORS)
@@ -164,10 +179,13 @@ def test_labels_are_the_users_own(kind):
 
 
 @each(CLASSIFIERS)
-def test_pos_label_frees_the_result_from_the_classes_names(kind):
+@pytest.mark.filterwarnings("ignore:These scores are evidence for 'cancer'")
+@pytest.mark.parametrize("pos_label", ["cancer", None])
+def test_the_classes_names_do_not_change_the_result(kind, pos_label):
     names, expected = np.array(["normal", "cancer"]), fitted(kind)
-    model = seeded(kind).set_params(pos_label="cancer").fit(BAGS, names[Y])
+    model = seeded(kind).set_params(pos_label=pos_label).fit(BAGS, names[Y])
     assert model.classes_.tolist() == ["cancer", "normal"]
+    assert (model.pos_label_, expected.pos_label_) == ("cancer", 1)
     np.testing.assert_array_equal(model.predict(NEW), names[expected.predict(NEW)])
     np.testing.assert_allclose(output(model), -output(expected), atol=1e-9)
     if hasattr(model, "predict_proba"):

@@ -1,10 +1,12 @@
 """`InstanceTransformer` and `permutation_importance`, on arrays and on raw tables."""
 
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
@@ -12,7 +14,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
 
 from mil import MILD, AutoMILClassifier, BagPooler, InstanceTransformer
 from mil.datasets import make_bags
@@ -42,6 +44,47 @@ def test_a_raw_table_is_filled_and_coded_from_the_training_bags():
         InstanceTransformer(both).fit(bags).transform([pd.DataFrame({"x": [np.nan], "site": "c"})])
     )
     assert np.asarray(new).tolist() == [[3, 0, 0]]
+
+
+def test_the_transformers_own_fit_transform_is_used():
+    class Negating(StandardScaler):
+        def fit_transform(self, X, y=None):
+            return -self.fit(X).transform(X)
+
+    step = InstanceTransformer(Negating())
+    np.testing.assert_allclose(step.fit_transform(BAGS)[0], -step.transform(BAGS)[0])
+
+
+@pytest.mark.parametrize("y", [Y, np.arange(120) % 3, np.linspace(0, 1, 120)])
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_target_encoder_learns_shared_codes_but_not_a_bags_own(y, nested):
+    shared = np.round(4 * y)
+    bags = [pd.DataFrame({"own": [f"s{i}"] * 6, "shared": code}) for i, code in enumerate(shared)]
+    encoder = TargetEncoder()
+    if nested:
+        encoder = make_column_transformer((make_pipeline(encoder), ["own", "shared"]))
+    step = InstanceTransformer(encoder)
+    training = np.vstack(step.fit_transform(bags, y))
+    new = np.vstack(pickle.loads(pickle.dumps(step)).transform(bags))
+    own, common = np.split(np.arange(new.shape[1]), 2)
+    assert np.ptp(training[:, own], axis=0).max() < 0.05 < 0.9 < np.ptp(new[:, own], axis=0).min()
+    np.testing.assert_allclose(training[:, common], new[:, common], atol=0.05)
+
+
+def test_set_output_gives_frames_and_the_same_model():
+    plain = make_pipeline(InstanceTransformer(PCA(2)), MILD(C=1, gamma=1))
+    framed = clone(clone(plain).set_output(transform="pandas")).fit(BAGS, Y)
+    assert framed[0].transform(BAGS)[0].columns.tolist() == ["pca0", "pca1"]
+    expected = plain.fit(BAGS, Y).decision_function(BAGS)
+    np.testing.assert_allclose(framed.decision_function(BAGS), expected)
+
+
+@pytest.mark.parametrize("backend", ["numpy_nullable", "pyarrow"])
+def test_decimals_and_nullable_columns_reach_the_transformer_as_plain_ones(backend):
+    bag = pd.DataFrame({"x": [Decimal(1), None, Decimal(4)], "site": ["a", None, "b"]})
+    both = make_column_transformer((SimpleImputer(), ["x"]), (OneHotEncoder(), ["site"]))
+    (found,) = InstanceTransformer(both).fit_transform([bag.convert_dtypes(dtype_backend=backend)])
+    assert found.tolist() == [[1, 1, 0, 0], [2.5, 0, 0, 1], [4, 0, 1, 0]]
 
 
 def test_what_is_no_transformer_is_named():

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
 
 import mil
+from mil._warn import warn
 from mil.datasets import make_bags
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -17,25 +18,30 @@ BAGS, Y = make_bags(40, separation=6, random_state=0)
 SICK = np.array(["normal", "cancer"])[Y]
 
 
-@pytest.mark.parametrize(
-    "names", [("normal", "cancer"), ("inactive", "active"), ("-1", "+1"), ("no", "Yes")]
-)
-def test_unclear_text_labels_warn_and_name_the_class_taken(names):
-    with pytest.warns(UserWarning, match=f"takes '{names[0]}' as the positive class.*pos_label"):
-        mil.MILD(random_state=0).fit(BAGS, np.array(names)[Y])
+@pytest.mark.parametrize("kind", [mil.MILD, mil.MILPIS])
+def test_explain_names_a_positive_class_that_nobody_gave(kind):
+    model = kind(random_state=0).fit(BAGS, SICK)
+    with pytest.warns(UserWarning, match="evidence for 'cancer'.*pos_label='normal'"):
+        model.explain(BAGS)
+    assert model.set_params(pos_label="cancer").fit(BAGS, SICK).explain(BAGS)
 
 
-@pytest.mark.parametrize("names", [("no", "yes"), ("FALSE", "TRUE"), ("0", "1"), (3, 7)])
+@pytest.mark.parametrize("names", [("no", "Yes"), ("-", "+"), ("-1", "+1"), (3, 7)])
 def test_plain_labels_are_silent(names):
     assert mil.MILD(random_state=0).fit(BAGS, np.array(names)[Y]).explain(BAGS)
 
 
-def test_a_method_that_treats_classes_alike_warns_only_when_it_explains():
-    model = mil.MILPIS(random_state=0).fit(BAGS, SICK)
-    with pytest.warns(UserWarning, match="takes 'normal'"):
-        model.explain(BAGS)
-    with pytest.warns(UserWarning, match="takes 'normal'"):
-        model.set_params(prototypes_from="positive").fit(BAGS, SICK)
+def test_only_the_direction_that_is_kept_may_warn(monkeypatch):
+    fit = mil.MILD._fit
+
+    def talking(self, bags, y):
+        warn(f"Fitting towards {self.pos_label_}.")
+        fit(self, bags, y)
+
+    monkeypatch.setattr(mil.MILD, "_fit", talking)
+    with pytest.warns(UserWarning) as caught:
+        mil.MILD(random_state=0).fit(BAGS, SICK)
+    assert [str(warning.message) for warning in caught] == ["Fitting towards cancer."]
 
 
 def test_pos_label_keeps_scorers_and_class_weights_right():
@@ -100,6 +106,6 @@ def test_the_check_reads_few_bags_of_a_useful_model_and_misses_none(monkeypatch)
 
 @pytest.mark.parametrize("kind", [mil.MILD, mil.MILEnsemble, mil.AutoMILClassifier])
 def test_a_warning_points_at_the_callers_line(kind):
-    with pytest.warns(UserWarning, match="takes 'normal'") as caught:
+    with pytest.warns(UserWarning, match="evidence for 'cancer'") as caught:
         kind(random_state=0).fit(BAGS, SICK).explain(BAGS)
     assert {warning.filename for warning in caught} == {__file__}

@@ -262,3 +262,11 @@ def test_an_interval_needs_enough_bags():
 
 def test_a_constant_label_is_predicted():
     assert AutoMILRegressor().fit(BAGS[:7], [0.1] * 7).predict(NEW[:2]).tolist() == [0.1, 0.1]
+
+
+def test_a_view_that_has_learnt_nothing_has_no_weight():
+    bags, y = make_bags(30, n_features=20, separation=3, random_state=1)
+    model = AutoMILClassifier(random_state=0).fit(bags, y)
+    says_nothing = np.ptp(model._blend.view_outputs(PackedBags(bags))[..., 0], axis=1) == 0
+    assert says_nothing.any() and not says_nothing.all()
+    np.testing.assert_array_equal(np.array([*model.view_weights_.values()]) == 0, says_nothing)

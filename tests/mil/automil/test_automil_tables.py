@@ -1,6 +1,7 @@
 """AutoMIL on raw DataFrames: gaps, categories, Booleans, and text that it cannot use."""
 
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -106,3 +107,44 @@ def test_other_unusable_columns_are_named():
         read_columns(frames(9, ward=lambda i: "a", dose=lambda i: np.inf))
     with pytest.raises(ValueError, match="nothing to learn from"):
         AutoMILClassifier().fit([pd.DataFrame({"a": [NAN]})] * 4, [0, 1, 0, 1])
+
+
+@pytest.mark.parametrize(
+    ("codes", "read_as"),
+    [
+        (["01", "02", "9A"], [1, 2]),
+        (["1.0", "2.5", "x"], [1, 2.5]),
+        (["FALSE", "TRUE", "maybe"], [False, True]),
+    ],
+)
+def test_codes_keep_their_meaning_when_they_are_read_as_numbers(codes, read_as):
+    columns, _ = read_columns(frames(6, grade=lambda i: codes[i % 3]))
+    new = columns.pack(frames(2, grade=read_as.__getitem__), False)
+    assert [columns.levels[1][int(bag[0, 1])] for bag in new.arrays] == codes[:2]
+
+
+def test_a_number_that_may_be_either_of_two_codes_is_refused():
+    columns, _ = read_columns(frames(6, grade=lambda i: ["01", "1", "9A"][i % 3]))
+    with pytest.raises(ValueError, match=r"'grade' has the number 1.*'01' or '1'"):
+        columns.pack(frames(1, grade=lambda i: 1), False)
+
+
+@pytest.mark.parametrize("backend", ["numpy_nullable", "pyarrow"])
+def test_bands_decimals_and_nullable_columns_are_read_as_plain_ones(backend):
+    bands = pd.cut([5, 15, NAN, 15], [0, 10, 20])
+    common = {"ward": lambda i: ["a", None, "b", "a"], "n": lambda i: [1, 2, None, i]}
+    plain = frames(
+        6, age=lambda i: ["a", "b", None, "b"], dose=lambda i: [i, NAN, 1.5, 2], **common
+    )
+    exact = frames(
+        6, age=lambda i: bands, dose=lambda i: [Decimal(i), None, Decimal("1.5"), 2], **common
+    )
+    found = read_columns([bag.convert_dtypes(dtype_backend=backend) for bag in exact])[1]
+    np.testing.assert_array_equal(found.stacked, read_columns(plain)[1].stacked)
+
+
+def test_a_first_gap_takes_the_mean_of_its_bag():
+    bags = frames(12, dose=lambda i: [i, i + 1, i + 2, i + 3.0])
+    model = AutoMILRegressor(random_state=0).fit(bags, np.arange(12.0))
+    gap, filled = (bags[3].assign(dose=[3, value, 5, 7]) for value in (NAN, 5))
+    assert model.predict([gap]) == model.predict([filled])

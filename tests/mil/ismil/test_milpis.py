@@ -11,7 +11,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
-from mil import MILPIS, BagScaler
+from mil import MILPIS, BagScaler, closest_pairs
 from mil._search import PAPER_GRID, Search
 from mil.datasets import make_bags
 
@@ -141,3 +141,12 @@ def test_class_weight_is_libsvms():
         )
     with pytest.raises(ValueError, match=r"class_weight names \['Rare'\]"):
         MILPIS(class_weight={"Rare": 5}).fit(bags, names)
+
+
+@pytest.mark.parametrize("n_pairs", [1, 3])
+def test_closest_pairs_agrees_with_sorting_all_pairs(n_pairs):
+    bags = [np.random.default_rng(size).normal(size=(size, 3)) for size in (1, 2, 3, 9, 70)]
+    for bag, found in zip(bags, closest_pairs(bags, n_pairs), strict=True):
+        pairs = [(j, k) for j in range(len(bag)) for k in range(j + 1, len(bag))]
+        pairs.sort(key=lambda pair, bag=bag: np.linalg.norm(bag[pair[0]] - bag[pair[1]]))
+        assert found.tolist() == (list(dict.fromkeys(np.ravel(pairs[:n_pairs]))) or [0])
