@@ -1,5 +1,6 @@
 """How the time of selection grows with the number of bags, m, and with their size, n."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,7 +37,10 @@ def _seconds(method: str, m: int, n: int) -> dict[str, float]:
     model = _KINDS[method](C=2.0**-10, gamma=1.0, random_state=0, **uncapped)
     trials: list[dict[str, float]] = []
     while len(trials) < _MAX_TRIALS and sum(sum(t.values()) for t in trials) < _ENOUGH_SECONDS:
-        trials.append(dict(model.fit(bags, y)._seconds))
+        with warnings.catch_warnings():
+            # So small a C keeps the classifier quick, and leaves it predicting one class.
+            warnings.filterwarnings("ignore", ".* for all .* of its training bags")
+            trials.append(dict(model.fit(bags, y)._seconds))
     # As in the paper, MILES's selection is its distances, without the linear programme.
     phases = {"select": "embed" if method == "MILES" else "select", "embed": "embed"}
     return {name: min(trial[phase] for trial in trials) for name, phase in phases.items()}
