@@ -1,4 +1,4 @@
-"""Attention pooling, the shortcut tests, the comparison with Weka, and the tables to download."""
+"""The wider benchmark's models, the measurements, and the tables to download."""
 
 import re
 import runpy
@@ -12,15 +12,71 @@ from sklearn.metrics import roc_auc_score
 
 from mil import MILPIS, InstanceMarginSVM
 from mil._paths import source_root
-from mil.datasets import make_bags, read_bags
-from mil.datasets._benchmarks import BENCHMARKS
+from mil.datasets import benchmarks, make_bags, read_bags
 from mil.evaluation import compare, splits
-from mil.evaluation._methods import stored
+from milbook import measure
 from milbook.attention import AttentionPooling
-from milbook.measure import replay, shortcuts, weka
+from milbook.measure import first_instance, peeking, replay, shortcuts, weka
 from milbook.measure.instances import instance_aucs
+from milbook.models import defaults, wider_models
+from milbook.views.benchmarks import table
+from milbook.views.table import significant
 
 MANUAL = source_root() / "book/manual"
+
+
+def test_in_the_wider_benchmark_a_plain_name_is_a_default_and_no_other_is():
+    usual = {name: repr(model) for name, model in defaults().items()}
+    for name, model in wider_models().items():
+        if (method := name.partition(", ")[0]) in usual:
+            assert (repr(model) == usual[method]) == (name == method), name
+
+
+@pytest.mark.parametrize("name", measure.MEASUREMENTS)
+def test_every_measurement_is_stored_and_has_its_function(name):
+    assert callable(measure._maker(name))
+    assert replay(name)["value"]
+
+
+def test_a_measurement_says_how_long_it_takes_before_it_starts(cache, monkeypatch):
+    events = []
+    monkeypatch.setitem(measure.MEASUREMENTS, "peeking", ("peeking.on_the_five_sets", 7))
+    monkeypatch.setattr(measure, "announce", lambda name, seconds: events.append(seconds))
+    monkeypatch.setattr(peeking, "on_the_five_sets", lambda n=1: events.append("started") or [])
+    measure.measure("peeking")
+    assert events == [420, "started"]
+
+
+def test_choosing_on_the_test_fold_by_hand():
+    y = np.array([0, 0, 1, 1, 1])
+    # At zero, the epochs get 3, 4 and 2 bags right. At their best thresholds, 5, 4 and 3.
+    scores = np.array([[1, 2, 3, 4, 5], [-1, 3, 1, 2, 4], [5, 4, -1, 1, 2]])
+    expected = {"Nothing": 40, "Epoch": 80, "Threshold": 60, "Both": 100}
+    assert peeking.accuracies(scores, y) == pytest.approx(expected)
+
+
+@pytest.mark.slow
+def test_the_first_instance_gives_the_label_away_as_stored(load_fetched, monkeypatch):
+    load_fetched("lj-16.30.2")
+    monkeypatch.setattr(first_instance, "MOLECULES", ["lj-16.30.2"])
+    (found,), stored = first_instance.leak(), replay("audit-first-instance")["value"][0]
+    assert found["first"] == pytest.approx(stored["first"], abs=0.02)
+    assert found["another"] < 0.2 < 0.9 < found["first"]
+    assert found["findings"] == stored["findings"]
+
+
+def test_a_table_prints_text_and_numbers_and_exports_the_numbers():
+    columns = {"musk1": [0.01234, np.nan], "Count": [1200, 3], "Note": ["<b>", "plain"]}
+    frame = pd.DataFrame(columns, index=pd.Index(["fox", "Mine"], name="row"))
+    shown = table(frame, "A caption.", significant, {"Count": ","})
+    lines = [line.split() for line in repr(shown).splitlines()[1:]]
+    assert lines == [
+        ["Row", "MUSK1", "Count", "Note"],
+        ["Fox", "0.012", "1,200", "<b>"],
+        ["Mine", "–", "3", "plain"],
+    ]
+    assert shown.loc["Fox", "MUSK1"] == 0.01234
+    assert "<b>" not in shown._repr_html_()
 
 
 def test_attention_equals_its_formula_and_finds_the_witness():
@@ -110,14 +166,14 @@ def test_a_missing_weka_says_how_to_get_it(tmp_path, monkeypatch):
 
 def downloads(dataset, names, folder):
     module = runpy.run_path(str(source_root() / "book/_ext/result_tables.py"))
-    shown = module["shown_rows"]()[dataset]
-    assert not [name for name, _ in shown if re.search("wider|none/", name)]
-    pairs = [(name, stored()[name, dataset]["key"]) for name in names]
-    return map(pd.read_csv, module["write_tables"](dataset, {p: shown[p] for p in pairs}, folder))
+    shown = module["shown_rows"]()
+    shown = shown[(shown.dataset == dataset) & (shown.folds == 10)].drop_duplicates("name")
+    shown = shown.set_index("name", drop=False).loc[names]
+    return map(pd.read_csv, module["write_tables"](dataset, shown, folder))
 
 
 def test_the_downloads_hold_the_books_splits_and_predictions(tmp_path, musk1):
-    tests, predictions = downloads("musk1", ["MILPIS", "MILD", "MILD, whole set"], tmp_path)
+    tests, predictions = downloads("musk1", ["MILPIS", "MILD"], tmp_path)
     folds = [(fold.bag - 1).tolist() for _, fold in tests.groupby(["repeat", "fold"])]
     assert folds == [test.tolist() for _, test in splits("musk1")]
     assert (tests.truth == musk1.y[tests.bag - 1]).all()
@@ -143,4 +199,5 @@ def test_the_manuals_export_numbers_bags_as_the_downloads_do(tmp_path, monkeypat
 
 def test_the_manual_names_every_set():
     page = (MANUAL / "data.md").read_text("utf-8")
-    assert not [name for name in BENCHMARKS if f"`{name.removesuffix('-sound')}`" not in page]
+    names = benchmarks().index.str.removesuffix("-ungrouped")
+    assert not [name for name in names if f"`{name}`" not in page]

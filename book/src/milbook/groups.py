@@ -17,13 +17,6 @@ MUSK_FORMS = {
 
 _SPECIES = "brcr wiwr psfl rbnu deju osfl heth cbch vath hewa swth hafl weta"
 BIRDS = tuple(f"birds-{code}" for code in _SPECIES.split())
-DESIGN_BIRDS = ("birds-brcr", "birds-deju", "birds-hewa")
-# The sets that neither paper uses, and the methods that AutoMIL's chapter shows on them.
-WIDER_SETS = (
-    "mutagenesis1", "mutagenesis2", "newsgroups1", "newsgroups-hockey",
-    "protein", "ucsb-breast", "web1", *BIRDS,
-)  # fmt: skip
-WIDER_METHODS = ("AutoMIL", "Pooled forest", "MILEnsemble")
 
 RIVALS = ("DD-SVM", "MILES", "MILD", "MILIS")
 SELECTORS = ("MILPIS", *RIVALS)

@@ -18,45 +18,45 @@ from milbook._lazy import submodules
 
 __getattr__ = submodules(__name__)
 
-_LONGEST_SECONDS = 1800
-# name: the function that makes it, as "module.function" within this package
-MEASUREMENTS = {
-    "timing": "timing.of_the_book",
-    "complexity": "complexity.growth",
-    "one-grid-point": "grid_point.on_musk",
-    "witnesses": "witnesses.hit_rates",
-    "instances": "instances.of_the_package",
-    "instances-attention": "instances.of_attention",
-    "shortcuts": "shortcuts.of_the_package",
-    "shortcuts-attention": "shortcuts.of_attention",
-    "weka": "weka.agreement",
-    "ensemble-design": "ensemble_design.compare",
-    "plain-milpis": "peers.plain_milpis",
-    "embedding": "peers.embedding",
-    "pymiles": "peers.pymiles",
-    "linprog": "peers.cold_linprog",
-    "reading": "peers.reading",
-    "overhead": "overhead.against_cross_validate",
-    "large": "scale.large",
-    "tenfold": "scale.tenfold",
-    "automil-time": "automil.fit_times",
-    "automil-scale": "automil.scale",
-    "automil-slides": "automil.slides",
-    "automil-regression": "automil.regression",
-    "automil-birds": "automil.birds",
-    "automil-views": "automil.views",
-    "coverage": "coverage.of_compare",
-    "audit": "audit.findings",
-    "audit-overlaps": "audit.overlaps",
-    "audit-instances": "audit.shared_instances",
-    "audit-alarms": "audit.false_alarms",
-    "peeking": "peeking.ladder",
-    "peeking-sizes": "peeking.by_test_size",
+# name: (the function that makes it, as "module.function" within this package, and roughly how
+# many minutes it takes on the book's machine). With None, the function announces its own time.
+MEASUREMENTS: dict[str, tuple[str, float | None]] = {
+    "timing": ("timing.of_the_book", 6),
+    "complexity": ("complexity.growth", None),
+    "one-grid-point": ("grid_point.on_musk", 10),
+    "witnesses": ("witnesses.hit_rates", 1),
+    "instances": ("instances.of_the_package", 4),
+    "instances-attention": ("instances.of_attention", 4),
+    "shortcuts": ("shortcuts.of_the_package", 1),
+    "shortcuts-attention": ("shortcuts.of_attention", 1),
+    "weka": ("weka.agreement", 2),
+    "ensemble-design": ("ensemble_design.compare", 3),
+    "plain-milpis": ("peers.plain_milpis", 21),
+    "embedding": ("peers.embedding", 0.5),
+    "pymiles": ("peers.pymiles", 0.5),
+    "linprog": ("peers.cold_linprog", 1),
+    "reading": ("peers.reading", 0.5),
+    "overhead": ("peers.overhead", 1),
+    "large": ("scale.large", 4),
+    "tenfold": ("scale.tenfold", 2),
+    "automil-time": ("automil.fit_times", 5),
+    "automil-scale": ("automil.scale", 1),
+    "automil-slides": ("automil.slides", 1),
+    "automil-regression": ("automil.regression", 0.25),
+    "automil-views": ("automil.views", 2),
+    "coverage": ("coverage.of_compare", 8),
+    "audit": ("audit.findings", 0.5),
+    "audit-overlaps": ("audit.overlaps", 0.25),
+    "audit-instances": ("audit.shared_instances", 1),
+    "audit-alarms": ("audit.false_alarms", 0.5),
+    "audit-first-instance": ("first_instance.leak", 0.5),
+    "peeking": ("peeking.on_the_five_sets", 8),
+    "peeking-sizes": ("peeking.by_test_size", 0.25),
 }
 
 
 def _maker(name: str) -> Callable[..., Any]:
-    module, function = MEASUREMENTS[name].split(".")
+    module, function = MEASUREMENTS[name][0].split(".")
     return getattr(import_module(f"{__name__}.{module}"), function)
 
 
@@ -97,10 +97,8 @@ def measure(name: str, *, fresh: bool = True, **settings: Any) -> dict[str, Any]
     make, stored_as = _maker(name), own_name(name, settings) if settings else name
     if earlier := user_store(fresh=fresh).measurement(stored_as):
         return earlier
-    # A measurement that takes settings says itself how long they will take.
-    if not inspect.signature(make).parameters:
-        took = (reference_store().measurement(name) or {}).get("seconds")
-        announce(name, took or _LONGEST_SECONDS)
+    if minutes := MEASUREMENTS[name][1]:
+        announce(name, 60 * minutes)
     return keep(stored_as, partial(make, **settings))
 
 

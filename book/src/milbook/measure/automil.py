@@ -7,23 +7,21 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.metrics import balanced_accuracy_score, r2_score, roc_auc_score
 from sklearn.model_selection import KFold, StratifiedKFold
-from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
-from mil import AutoMILClassifier, AutoMILRegressor, BagPooler, MILEnsemble
+from mil import AutoMILClassifier, AutoMILRegressor, MILEnsemble
 from mil._packed import PackedBags
-from mil._search import one_against_rest
 from mil.automil._blend import Blend
 from mil.automil._combine import view_weights
 from mil.automil._task import Task
 from mil.datasets import load, make_bags
-from mil.datasets._benchmarks import BENCHMARKS
 from mil.evaluation import splits
-from milbook.groups import BINARY, BIRDS, COREL, DESIGN_BIRDS, MOLECULES, WIDER_SETS
-from milbook.measure.scale import CORES, _apart, _peak_gb, _warm
+from mil.evaluation._protocols import prepare
+from milbook.groups import BINARY, COREL, MOLECULES
+from milbook.measure.scale import CORES, apart, peak_gb, warmed
+from milbook.models import pooled_forest
 
 Bags = list[np.ndarray]
 
@@ -31,6 +29,11 @@ N_SLIDES, N_NEW_SLIDES = 120, 100
 # How far a witness lies from where it would be otherwise, in deviations of the noise.
 SEPARATIONS = (8, 4, 3, 2.5)
 POOLS: dict[str, Any] = {"sum": np.sum, "mean": np.mean, "maximum": np.max}
+_OTHER_SETS = (
+    "mutagenesis1-ungrouped", "mutagenesis2-ungrouped", "newsgroups1", "newsgroups-hockey",
+    "protein", "ucsb-breast", "web1",
+    "birds-brcr-ungrouped", "birds-deju-ungrouped", "birds-hewa-ungrouped",
+)  # fmt: skip
 
 
 def make_slides(
@@ -71,10 +74,11 @@ def slides() -> list[dict[str, Any]]:
     for separation in SEPARATIONS:
         bags, y, witnesses = make_slides(N_SLIDES + N_NEW_SLIDES, separation)
         new, truth = bags[N_SLIDES:], y[N_SLIDES:]
-        forest = ExtraTreesClassifier(300, class_weight="balanced", random_state=0)
         models = {
             "AutoMIL": AutoMILClassifier(random_state=0),
-            "Pooled forest": make_pipeline(BagPooler(), forest),
+            "Pooled forest, balanced classes": pooled_forest(
+                class_weight="balanced", random_state=0
+            ),
         }
         for method, model in models.items():
             with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -96,7 +100,7 @@ def slides() -> list[dict[str, Any]]:
 def _regression_cases() -> Iterator[tuple[str, Bags, Any, Bags, Any]]:
     rng = np.random.default_rng(0)
     for name in MOLECULES:
-        train, test = BENCHMARKS[name].prepared(), load(name, subset="test")
+        train, test = prepare(name), load(name, subset="test")
         yield name, train.bags, train.y, [rng.permutation(bag) for bag in test.bags], test.y
     for pool in POOLS:
         bags, y = make_pooled_labels(1300, pool)
@@ -108,7 +112,7 @@ def regression() -> list[dict[str, Any]]:
     rows = []
     for name, bags, y, new, truth in _regression_cases():
         model = AutoMILRegressor(random_state=0).fit(bags, y)
-        forest = make_pipeline(BagPooler(), ExtraTreesRegressor(300, random_state=0)).fit(bags, y)
+        forest = pooled_forest(regression=True, random_state=0).fit(bags, y)
         low, high = model.predict_interval(new, coverage=0.9).T
         guesses = {
             "AutoMIL": model.predict(new),
@@ -121,31 +125,9 @@ def regression() -> list[dict[str, Any]]:
     return rows
 
 
-def birds() -> list[dict[str, Any]]:
-    """The AUC of instance scores on the labelled segments of test bags, by three-fold CV."""
-    rows = []
-    for name in BIRDS:
-        data = load(name)
-        assert data.y is not None
-        assert data.instance_labels is not None
-        aucs = []
-        for train, test in StratifiedKFold(3, shuffle=True, random_state=0).split(data.y, data.y):
-            bags, new = [data.bags[i] for i in train], [data.bags[i] for i in test]
-            ours = AutoMILClassifier(random_state=0).fit(bags, data.y[train]).explain(new)
-            forest = ExtraTreesClassifier(min_samples_leaf=5, random_state=0)
-            forest.fit(np.vstack(bags), np.repeat(data.y[train], [len(bag) for bag in bags]))
-            scores = np.concatenate(ours), forest.predict_proba(np.vstack(new))[:, 1]
-            truth = np.concatenate([data.instance_labels[i] for i in test])
-            aucs.append([roc_auc_score(truth[truth >= 0], s[truth >= 0]) for s in scores])
-        ours_auc, forest_auc = (100 * np.mean(aucs, axis=0)).tolist()
-        rows.append({"dataset": name, "AutoMIL": ours_auc, "Forest": forest_auc})
-    return rows
-
-
 def _view_cases() -> Iterator[tuple[str, Bags, Any]]:
-    wider = [name for name in WIDER_SETS if name not in BIRDS]
-    for name in (*BINARY, *wider, *DESIGN_BIRDS, *MOLECULES):
-        data = BENCHMARKS[name].prepared()
+    for name in (*BINARY, *_OTHER_SETS, *MOLECULES):
+        data = prepare(name)
         yield name, data.bags, data.y
     yield "slides", *make_slides(150, SEPARATIONS[0], (100, 500))[:2]
     yield "faint slides", *make_slides(N_SLIDES, SEPARATIONS[1], (500, 1000))[:2]
@@ -156,7 +138,7 @@ def _view_cases() -> Iterator[tuple[str, Bags, Any]]:
 def _without_each_view(bags: Bags, y: np.ndarray, train: Any, test: Any) -> dict[str, Any]:
     """Each view's weight, its score alone, and what is lost without it, in one fold."""
     real = y.dtype.kind == "f"
-    targets = (y - y[train].mean()) / y[train].std() if real else one_against_rest(y)[0]
+    targets = (y - y[train].mean()) / y[train].std() if real else 2.0 * y - 1
     codes, n_bags = None if real else y[train], len(train)
     task = Task(targets[train, None], codes, np.ones(n_bags), np.arange(n_bags))
     packed = PackedBags(bags, bags[0].dtype.type)
@@ -199,7 +181,7 @@ def _timed_cases() -> Iterator[tuple[str, Bags, Any, int]]:
 
 def fit_times() -> list[dict[str, Any]]:
     """The median processor time of one fit on one thread. The two models take turns."""
-    models = {"AutoMIL": _warm(AutoMILClassifier()), "MILEnsemble": _warm(MILEnsemble())}
+    models = {"AutoMIL": warmed(AutoMILClassifier()), "MILEnsemble": warmed(MILEnsemble())}
     rows = []
     for name, bags, y, n_trials in _timed_cases():
         seconds: dict[str, list[float]] = {method: [] for method in models}
@@ -213,16 +195,16 @@ def fit_times() -> list[dict[str, Any]]:
 
 
 def _one_size(n_bags: int) -> dict[str, Any]:
-    model = _warm(AutoMILClassifier())
+    model = warmed(AutoMILClassifier())
     bags, y = make_bags(n_bags + 1000, bag_size=20, n_features=64, witness_rate=0.1, random_state=0)
     with threadpool_limits(CORES):
         start = time.perf_counter()
         model.fit(bags[:n_bags], y[:n_bags])
         seconds = time.perf_counter() - start
         accuracy = 100 * model.score(bags[n_bags:], y[n_bags:])
-    return {"n_bags": n_bags, "seconds": seconds, "gb": _peak_gb(), "accuracy": accuracy}
+    return {"n_bags": n_bags, "seconds": seconds, "gb": peak_gb(), "accuracy": accuracy}
 
 
 def scale() -> list[dict[str, Any]]:
     """A fit on two cores, on bags of 20 × 64. Memory is the whole process's, with the data."""
-    return [_apart(_one_size, n_bags) for n_bags in (10_000, 100_000)]
+    return [apart(_one_size, n_bags) for n_bags in (10_000, 100_000)]

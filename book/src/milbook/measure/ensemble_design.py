@@ -6,12 +6,17 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from mil._checks import check_bags
+from mil import BagScaler
 from mil.datasets import load, make_bags
 from mil.ensemble._members import candidates
 from mil.evaluation._protocols import Protocol
 
-_REAL = {"Birds": "birds-brcr", "Protein": "protein", "Breast": "ucsb-breast", "Web": "web1"}
+_REAL = {
+    "Birds": "birds-brcr-ungrouped",
+    "Protein": "protein",
+    "Breast": "ucsb-breast",
+    "Web": "web1",
+}
 _GENERATED: dict[str, dict[str, Any]] = {
     "Rare witnesses": {"n_features": 20, "bag_size": (10, 30), "witness_rate": 0.05},
     "Faint concept": {"n_features": 20, "separation": 1.5, "witness_rate": 0.3},
@@ -39,16 +44,15 @@ def _data_sets() -> Iterator[tuple[str, list[np.ndarray], np.ndarray]]:
 def compare() -> list[dict[str, Any]]:
     """Accuracy and AUC of each candidate and each design, in two runs of 5-fold CV."""
     rows = []
-    for dataset, arrays, y in _data_sets():
-        bags, shape = check_bags(arrays), (2, len(y))
+    for dataset, bags, y in _data_sets():
+        shape = 2, len(y)
         plain = {name: np.empty(shape) for name in candidates()}
         levelled = {name: np.empty(shape) for name in candidates()}
         for repeat in range(shape[0]):
             for train, test in Protocol(5).splits(y, 0, repeat):
-                scalings = {k: bags.take(train).fit_scaling(k) for k in ("standard", "range")}
-                for name, (kind, model) in candidates().items():
-                    scaled = bags.scaled(scalings[kind])
-                    model.set_params(random_state=repeat).fit(scaled.take(train), y[train])
+                for name, (scaling, model) in candidates().items():
+                    scaled = BagScaler(scaling).fit([bags[i] for i in train]).transform(bags)
+                    model.set_params(random_state=repeat).fit([scaled[i] for i in train], y[train])
                     decisions = model.decision_function(scaled)
                     plain[name][repeat, test] = decisions[test]
                     size = np.sqrt(np.mean(decisions[train] ** 2))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from mil import BagScaler
@@ -34,15 +35,15 @@ def scores_by_epoch(
     return np.array(history)
 
 
-def rungs(scores: np.ndarray, y: np.ndarray) -> dict[str, float]:
-    """Accuracy in % under each rule, from one fold's scores of shape (n_epochs, n_bags)."""
+def accuracies(scores: np.ndarray, y: np.ndarray) -> dict[str, float]:
+    """Accuracy in % by what is chosen on a test fold, from scores of shape (n_epochs, n_bags)."""
     at_zero = 100 * np.mean((scores > 0) == y, axis=1)
     cuts = np.c_[scores, np.full(len(scores), -np.inf)][..., None]
     at_best = 100 * np.mean((scores[:, None] > cuts) == y, axis=2).max(axis=1)
     return {
-        "Honest": at_zero[-1],
-        "Best epoch": at_zero.max(),
-        "Best threshold": at_best[-1],
+        "Nothing": at_zero[-1],
+        "Epoch": at_zero.max(),
+        "Threshold": at_best[-1],
         "Both": at_best.max(),
     }
 
@@ -53,10 +54,10 @@ def _fold(bags: Any, y: np.ndarray, train: Any, test: Any, seed: int) -> np.ndar
     return scores_by_epoch(inside, y[train], outside, seed)
 
 
-def ladder() -> list[dict[str, Any]]:
+def on_the_five_sets() -> list[dict[str, Any]]:
     """Each rule's accuracy on the book's first folds, with true and with shuffled labels.
 
-    The four rungs are those of the first seed. The last also takes each fold's best seed.
+    Four rules use the first seed. The fifth also takes each fold's best seed.
     """
     rows = []
     for name in BINARY:
@@ -67,13 +68,14 @@ def ladder() -> list[dict[str, Any]]:
             pairs = splits((data.bags, y), repeats=N_REPEATS, folds=10)  # type: ignore[arg-type]
             folds, sizes = [], []
             for train, test in pairs[10 * repeat : 10 * repeat + 10]:
-                runs = [rungs(_fold(data.bags, y, train, test, s), y[test]) for s in range(N_SEEDS)]
-                folds.append(runs[0] | {"Both, best seed": max(run["Both"] for run in runs)})
+                scores = [_fold(data.bags, y, train, test, seed) for seed in range(N_SEEDS)]
+                runs = [accuracies(of_seed, y[test]) for of_seed in scores]
+                folds.append(runs[0] | {"Both, and the seed": max(run["Both"] for run in runs)})
                 sizes.append(len(test))
             row = {"dataset": name, "repeat": repeat, "shuffled": bool(shuffled)}
+            means = np.average(pd.DataFrame(folds), axis=0, weights=sizes).tolist()
             rows += [
-                row | {"rung": k, "accuracy": float(np.average([f[k] for f in folds], None, sizes))}
-                for k in folds[0]
+                row | {"chosen": k, "accuracy": v} for k, v in zip(folds[0], means, strict=True)
             ]
     return rows
 
@@ -91,10 +93,10 @@ def by_test_size() -> list[dict[str, Any]]:
             scores = _fold(data.bags, y, train, test, seed)
             for size, parts in found.items():
                 step = len(test) // size
-                parts += [rungs(scores[:, i::step], y[test][i::step]) for i in range(step)]
+                parts += [accuracies(scores[:, i::step], y[test][i::step]) for i in range(step)]
         rows += [
-            {"dataset": name, "size": size, "rung": k, "accuracy": np.mean([p[k] for p in parts])}
+            {"dataset": name, "size": size, "chosen": chosen, "accuracy": accuracy}
             for size, parts in found.items()
-            for k in parts[0]
+            for chosen, accuracy in pd.DataFrame(parts).mean().items()
         ]
     return rows

@@ -12,21 +12,19 @@ import pandas as pd
 from scipy import sparse
 from scipy.optimize import linprog
 from scipy.spatial.distance import cdist, pdist
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, make_scorer
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.preprocessing import minmax_scale
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, minmax_scale
 from sklearn.svm import SVC
 
 from mil import MILES, MILPIS
-from mil._checks import check_bags
 from mil._search import PAPER_GRID, Split, class_splits, one_against_rest
-from mil.datasets import make_bags, read_bags
-from mil.evaluation import splits as book_splits
-from mil.evaluation._protocols import prepare
-from mil.numerics.distances import Points, gaussian, positive_median
+from mil.datasets import load, make_bags, read_bags
+from mil.evaluation import compare, splits
 from mil.numerics.lp import l1_svm_path
-from milbook import Experiment, catalogue
 from milbook.groups import BINARY, COREL
 
 
@@ -40,7 +38,7 @@ def _timed(function: Callable[[], Any], trials: int = 1) -> tuple[float, Any]:
     return min(seconds), result
 
 
-def plain_fit(bags: list[np.ndarray], y: np.ndarray, splits: list[Split]) -> dict[str, Any]:
+def plain_fit(bags: list[np.ndarray], y: np.ndarray, cv: list[Split]) -> dict[str, Any]:
     """MILPIS as one would first write it; the chosen grid point and the time of the search."""
     prototypes = []
     for bag in bags:
@@ -52,9 +50,7 @@ def plain_fit(bags: list[np.ndarray], y: np.ndarray, splits: list[Split]) -> dic
     Z = minmax_scale([cdist(bag, T).min(axis=0) for bag in bags])
     model, prefix = (SVC(), "") if len(set(y)) == 2 else (OneVsRestClassifier(SVC()), "estimator__")
     grid = {prefix + "C": PAPER_GRID, prefix + "gamma": PAPER_GRID}
-    search = GridSearchCV(
-        model, grid, cv=splits, scoring=make_scorer(accuracy_score, normalize=False)
-    )
+    search = GridSearchCV(model, grid, cv=cv, scoring=make_scorer(accuracy_score, normalize=False))
     seconds, _ = _timed(lambda: search.fit(Z, y))
     chosen = {name.removeprefix(prefix): value for name, value in search.best_params_.items()}
     return {"chosen": chosen, "search": seconds - search.refit_time_}
@@ -63,10 +59,10 @@ def plain_fit(bags: list[np.ndarray], y: np.ndarray, splits: list[Split]) -> dic
 def plain_milpis() -> list[dict[str, Any]]:
     """Both fits on the training sets of one repeat, with the same inner folds."""
     rows = []
-    for evaluation in catalogue.evaluations(Experiment("", {"MILPIS": MILPIS()}, BINARY + COREL)):
-        data = prepare(evaluation.dataset)
+    for name in BINARY + COREL:
+        data = load(name)
         assert data.y is not None
-        for train, _ in evaluation.protocol.splits(data.y, 0, 0):
+        for train, _ in splits(name, repeats=1):
             bags, y, model = [data.bags[i] for i in train], data.y[train], MILPIS(random_state=0)
             model.fit(bags, y)  # load the compiled code
             ours, _ = _timed(partial(model.fit, bags, y))
@@ -74,7 +70,7 @@ def plain_milpis() -> list[dict[str, Any]]:
             assert model._search is not None
             rows.append(
                 {
-                    "dataset": evaluation.dataset,
+                    "dataset": name,
                     "fit": ours,
                     "plain_fit": theirs,
                     "search": model._seconds["search"],
@@ -106,7 +102,7 @@ def pymiles() -> list[dict[str, Any]]:
     from pyMILES.embedding import embed_all_bags
     from sklearn.dummy import DummyClassifier
 
-    data = prepare("musk2")
+    data = load("musk2")
     model = MILES(gamma=1, classifier=DummyClassifier()).fit(data.bags, data.y)
     ours, Z = _timed(lambda: model.transform(data.bags), 3)
     peer, expected = _timed(lambda: embed_all_bags(model.prototypes_, data.bags, model.scale_**0.5))
@@ -126,16 +122,17 @@ def cold_linprog() -> list[dict[str, Any]]:
     """The 121 programmes of one inner fold of MILES's search; for COREL, of its first class."""
     rows, Cs = [], np.array(PAPER_GRID)
     for name in ("musk1", "musk2", "elephant", "corel10"):
-        data = prepare(name)
+        data = load(name)
         assert data.y is not None
-        train = book_splits(name, repeats=1)[0][0]
+        train = splits(name, repeats=1)[0][0]
         train = train[class_splits(data.y[train], np.unique(data.y), 0)[0][0]]
-        bags, signs = check_bags(data.bags).take(train), one_against_rest(data.y[train])[:1]
-        squared = Points(bags.stacked).to_bags(bags.stacked, bags.owners)
+        bags, signs = [data.bags[i] for i in train], one_against_rest(data.y[train])[:1]
+        X = np.vstack(bags)
+        squared = np.array([cdist(bag, X, "sqeuclidean").min(axis=0) for bag in bags])
         ones, y = np.ones(len(train)), signs[0]
         ours = peer = difference = 0.0
         for gamma in PAPER_GRID:
-            Z = gaussian(squared, gamma / positive_median(squared))
+            Z = np.exp(-np.minimum(gamma * squared / np.median(squared[squared > 0]), 300))
             seconds, (coefs, intercepts) = _timed(partial(l1_svm_path, Z, signs, ones, Cs))
             ours += seconds
             for C, w, b in zip(Cs, coefs[:, 0], intercepts[:, 0], strict=True):
@@ -160,3 +157,33 @@ def reading() -> list[dict[str, Any]]:
         readers = (lambda: len(pd.read_csv(path)), lambda: len(read_bags(path).bags))
         peer, ours = np.min([[_timed(read)[0] for read in readers] for _ in range(3)], axis=0)
     return [{"ours": float(ours), "peer": float(peer)}]
+
+
+def _means(bags: list[np.ndarray]) -> np.ndarray:
+    return np.array([bag.mean(axis=0) for bag in bags])
+
+
+def overhead() -> list[dict[str, Any]]:
+    """`compare` against `cross_validate` on the same 100 folds, in turns; the best of five.
+
+    A function in each pipeline keeps its folds from being stored.
+    """
+    models = {
+        "Bag means, logistic regression": make_pipeline(
+            FunctionTransformer(_means), StandardScaler(), LogisticRegression()
+        ),
+        "MILPIS in a pipeline": make_pipeline(FunctionTransformer(list), MILPIS(random_state=0)),
+    }
+
+    def scores(model: Any, dataset: str) -> pd.DataFrame:
+        return compare({"Mine": model}, [dataset], against=["MILES"], progress=False).scores
+
+    rows, scoring = [], ("accuracy", "balanced_accuracy", "roc_auc")
+    for dataset in ("musk1", "elephant"):
+        data, cv = load(dataset), splits(dataset)
+        for name, model in models.items():
+            plain = partial(cross_validate, model, data.bags, data.y, cv=cv, scoring=scoring)
+            calls = partial(scores, model, dataset), plain
+            ours, peer = np.min([[_timed(call)[0] for call in calls] for _ in range(5)], axis=0)
+            rows.append({"model": name, "dataset": dataset, "ours": ours, "peer": peer})
+    return rows

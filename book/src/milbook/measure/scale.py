@@ -14,25 +14,25 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from mil import MILPIS, ELMMILClassifier
-from mil._wrapping import seeded_copy
 from mil.datasets import make_bags
-from milbook.catalogue import CLASSIFIERS, REGRESSORS, estimator
+from milbook.models import defaults, seeded
 
 CORES = 2
 USUAL_BAGS, USUAL_SIZE, USUAL_FEATURES = 100, 8, 50
 _TEST_BAGS = 200
 _LINEAR = MILPIS(max_prototypes=500, classifier=LinearSVC(), n_jobs=CORES)
-# model, (bags, instances, features), and the size of the first bag
-_CASES: dict[str, tuple[Any, tuple[int, int, int], int]] = {
-    "MILPIS": (MILPIS(n_jobs=CORES), (1200, 100, 100), 0),
-    "MILPIS, exact": (MILPIS(n_jobs=CORES), (10_000, 50, 128), 0),
-    "ELM-MIL": (ELMMILClassifier(), (100_000, 20, 64), 0),
-    "MILPIS, 500 prototypes, linear SVM": (_LINEAR, (100_000, 20, 64), 0),
-    "MILPIS, with one bag of 50,000": (MILPIS(), (100, 50, 512), 50_000),
-}
+# name, model, (bags, instances, features), and the size of the first bag if that is another
+_CASES = [
+    ("MILPIS", MILPIS(n_jobs=CORES), (1200, 100, 100), 0),
+    ("MILPIS", MILPIS(n_jobs=CORES), (10_000, 50, 128), 0),
+    ("ELM-MIL", ELMMILClassifier(), (100_000, 20, 64), 0),
+    ("MILPIS, 500 prototypes, linear SVM", _LINEAR, (100_000, 20, 64), 0),
+    ("MILPIS", MILPIS(), (100, 50, 512), 50_000),
+]
 
 
-def _peak_gb() -> float:
+def peak_gb() -> float:
+    """The most memory that this process has held."""
     if sys.platform == "linux":  # there, getrusage would include the parent process's peak
         return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
     import resource
@@ -40,20 +40,20 @@ def _peak_gb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
 
 
-def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function in a new process, so that its peak memory is its own."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 
 
-def _warm(model: Any) -> Any:
+def warmed(model: Any) -> Any:
     """A seeded copy, whose compiled code has been loaded."""
     warnings.simplefilter("ignore")
-    return seeded_copy(model, 0).fit(*make_bags(12, bag_size=(3, 60), random_state=0))
+    return seeded(model, 0).fit(*make_bags(12, bag_size=(3, 60), random_state=0))
 
 
-def _large_case(name: str) -> dict[str, Any]:
-    model, (m, n, d), giant = _CASES[name]
-    model = _warm(model)
+def _large_case(name: str, model: Any, shape: tuple[int, ...], giant: int) -> dict[str, Any]:
+    model, (m, n, d) = warmed(model), shape
     bags, y = make_bags(m + _TEST_BAGS, bag_size=n, n_features=d, witness_rate=0.1, random_state=0)
     if giant:
         bags[0], y[0] = np.random.default_rng(0).standard_normal((giant, d)), 0
@@ -63,24 +63,24 @@ def _large_case(name: str) -> dict[str, Any]:
         model.predict(bags[:1])
         seconds = time.perf_counter() - start
     return {
-        "case": name,
-        "shape": f"{m:,} × {n} × {d}",
+        "method": name,
+        "shape": f"{m:,} × {n} × {d}" + (f", with one bag of {giant:,}" if giant else ""),
         "seconds": seconds,
-        "gb": _peak_gb(),
+        "gb": peak_gb(),
         "accuracy": 100 * accuracy,
     }
 
 
 def large() -> list[dict[str, Any]]:
     """Fit and predict on two cores. Memory is the whole process's, with the data."""
-    return [_apart(_large_case, name) for name in _CASES]
+    return [apart(_large_case, *case) for case in _CASES]
 
 
-def _two_sizes(method: str, regression: bool) -> dict[str, Any]:
-    row: dict[str, Any] = {"method": method + (", regression" if regression else "")}
+def _two_sizes(method: str, model: Any) -> dict[str, Any]:
+    row: dict[str, Any] = {"method": method}
     with threadpool_limits(1):
-        model = _warm(estimator(method, regression=regression))
-        idle = _peak_gb()
+        model = warmed(model)
+        idle = peak_gb()
         for factor in (1, 10):
             bags, y = make_bags(
                 factor * USUAL_BAGS, bag_size=USUAL_SIZE, n_features=USUAL_FEATURES, random_state=0
@@ -88,11 +88,11 @@ def _two_sizes(method: str, regression: bool) -> dict[str, Any]:
             start = time.perf_counter()
             model.fit(bags, y)
             row[f"seconds_{factor}"] = time.perf_counter() - start
-            row[f"mb_{factor}"] = 1000 * (_peak_gb() - idle)
+            row[f"mb_{factor}"] = 1000 * (peak_gb() - idle)
     return row
 
 
 def tenfold() -> list[dict[str, Any]]:
     """One fit of each method on one thread, and what it adds to the process's peak memory."""
-    methods = [(name, False) for name in CLASSIFIERS] + [(name, True) for name in REGRESSORS]
-    return [_apart(_two_sizes, *method) for method in methods]
+    regressors = {f"{name}, regression": m for name, m in defaults(regression=True).items()}
+    return [apart(_two_sizes, *named) for named in (defaults() | regressors).items()]

@@ -5,13 +5,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import get_scorer
 
-from mil._wrapping import seeded_copy
-from mil.evaluation._adapter import outputs
-from mil.evaluation._methods import CLASSIFIERS
 from milbook.attention import AttentionPooling
-from milbook.catalogue import wider_models
+from milbook.models import defaults, pooled_forest, seeded
 
 N_FEATURES, N_BAGS, N_DRAWS = 16, 100, 3
 
@@ -81,24 +78,18 @@ def aucs(models: Mapping[str, Any]) -> list[dict[str, Any]]:
                 rng = np.random.default_rng(seed)
                 samples = {"training_auc": draw(test, True, rng), "auc": draw(test, False, rng)}
                 with warnings.catch_warnings(action="ignore", category=UserWarning):
-                    fitted = seeded_copy(model, seed).fit(*samples["training_auc"])
+                    fitted = seeded(model, seed).fit(*samples["training_auc"])
                 scores = {
-                    name: 100 * float(roc_auc_score(y, outputs(fitted, bags)[0]))
+                    name: 100 * float(get_scorer("roc_auc")(fitted, bags, y))
                     for name, (bags, y) in samples.items()
                 }
                 rows.append({"method": method, "test": test, "draw": seed} | scores)
     return rows
 
 
-def models() -> dict[str, Any]:
-    """Every classifier of the package at its defaults, and the pooled forest."""
-    named = {method: kind() for method, kind in CLASSIFIERS.items()}
-    return named | {"Pooled forest": wider_models()["Pooled forest"]}
-
-
 def of_the_package() -> list[dict[str, Any]]:
-    """All methods but attention."""
-    return aucs(models())
+    """Every classifier of the package at its defaults, and the pooled forest."""
+    return aucs(defaults() | {"Pooled forest": pooled_forest()})
 
 
 def of_attention() -> list[dict[str, Any]]:

@@ -15,9 +15,9 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from mil import EMDD, CitationKNN, DiverseDensity, InstanceMarginSVM
-from mil._wrapping import seeded_copy
 from mil.datasets import load
-from mil.evaluation._protocols import Protocol
+from mil.evaluation import splits
+from milbook.models import seeded
 
 N_FOLDS = 5
 _SMALL, _ALL = ("musk1", "buildings-horses"), ("musk1", "buildings-horses", "elephant")
@@ -111,7 +111,7 @@ def _run_weka(classifier: str, folds: Sequence[_Fold]) -> list[_Outcome]:
 
 
 def _run_ours(estimator: Any, fold: _Fold, seed: int) -> _Outcome:
-    model, n = seeded_copy(estimator, seed), fold.n_train
+    model, n = seeded(estimator, seed), fold.n_train
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         start = time.thread_time()
         predicted = model.fit(fold.bags[:n], fold.y[:n]).predict(fold.bags[n:])
@@ -122,7 +122,7 @@ def _folds(pairing: Pairing, dataset: str) -> tuple[list[_Fold], np.ndarray]:
     """The scaled folds, and the positions of their test bags, fold after fold."""
     data, folds, tested = load(dataset), [], []
     assert data.y is not None
-    for train, test in Protocol(N_FOLDS).splits(data.y, 0, 0):
+    for train, test in splits(data, repeats=1, folds=N_FOLDS):
         training = np.vstack([data.bags[i] for i in train])
         varies = np.ptp(training, axis=0) > 0  # Weka's Citation-kNN divides by each range
         order = np.concatenate([train, test])

@@ -7,9 +7,8 @@ import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 
-from mil._wrapping import seeded_copy
 from mil.datasets import make_bags
-from milbook.catalogue import CLASSIFIERS, estimator
+from milbook.models import defaults, seeded
 
 WITNESS_DIGIT, BAG_SIZE, N_BAGS, N_DRAWS = 9, 8, 150, 3
 Sample = tuple[list[np.ndarray], np.ndarray, list[np.ndarray]]
@@ -54,8 +53,7 @@ def hit_rates() -> list[dict[str, Any]]:
     """Each method's accuracy and hit rate, pooled over a few draws of each kind of bags."""
     rows = []
     for task, draw in (("Planted concept", planted_bags), ("Digits", digit_bags)):
-        for method in CLASSIFIERS:
-            model = estimator(method)
+        for method, model in defaults().items():
             right: list[bool] = []
             found: list[float] = []
             if not hasattr(model, "explain"):
@@ -63,7 +61,7 @@ def hit_rates() -> list[dict[str, Any]]:
             for seed in range(N_DRAWS):
                 train, test = draw(seed)
                 with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                    outcome = hits(seeded_copy(model, seed).fit(*train[:2]), test)
+                    outcome = hits(seeded(model, seed).fit(*train[:2]), test)
                 right, found = [*right, *outcome[0]], found + outcome[1]
             rate = 100 * float(np.mean(found)) if found else None
             accuracy = 100 * float(np.mean(right))

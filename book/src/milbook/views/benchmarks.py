@@ -1,189 +1,131 @@
-"""Tables of the measurements: benchmarks, witnesses and the ensemble's design."""
+"""Tables and figures of the chapters on the benchmarks, on AutoMIL and on speed."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
 
-from mil.evaluation._evaluation import Evaluation
-from mil.evaluation._store import reference_store
-from milbook.catalogue import CLASSIFIERS, EXPERIMENTS
-from milbook.measure import MEASUREMENTS, replay
-from milbook.measure.scale import USUAL_BAGS
-from milbook.results import Results
-from milbook.views.table import Table, noted, number, significant, title
+from milbook.views.style import (
+    GREY,
+    INK,
+    NEGATIVE,
+    PALE,
+    POSITIVE,
+    SEQUENTIAL,
+    legend_below,
+    panels,
+    picture,
+)
+from milbook.views.table import Table, number, title
 
-
-def _times(ratio: float) -> str:
-    return f"{significant(ratio)}×"
-
-
-def _hardware(origin: dict[str, Any]) -> str:
-    return (
-        f"{origin['cores']} cores ({origin['processor']}) with "
-        f"{origin['memory_gb']} GB of memory, under {origin['system']}"
-    )
-
-
-def machine(results: Results, name: str) -> str:
-    """The hardware of a measurement."""
-    return _hardware(results.measurements[name]["provenance"][0])
+# How a number is printed: a format such as ".1f", or a function such as `significant`.
+Format = str | Callable[[Any], Any]
 
 
-def origins(evaluations: Sequence[Evaluation]) -> Table:
-    """The hardware and software behind these evaluations of the reference, and its measurements."""
-    documents = [
-        document
-        for evaluation in evaluations
-        for document in reference_store().documents(evaluation)
-    ]
-    found: dict[str, set[str]] = {}
-    for document in documents + list(map(replay, MEASUREMENTS)):
-        for origin in document["provenance"]:
-            facts = {"Hardware": _hardware(origin), "Date": origin["date"]} | origin["versions"]
-            for name, value in facts.items():
-                found.setdefault(name, set()).add(value)
-    body = {name: {"Value": "; ".join(sorted(values))} for name, values in found.items()}
-    return Table("What made the reference results.", body, text=["Value"])
+def table(
+    frame: pd.DataFrame, caption: str, usual: Format = ".1f", of: Mapping[Any, Format] | None = None
+) -> Table:
+    """A DataFrame whose columns hold numbers, text or ready cells, and may be (group, name).
 
+    Numbers are printed in the `usual` format, but for that `of` some columns.
+    """
 
-def plain_milpis(results: Results) -> Table:
-    """MILPIS against SciPy and `GridSearchCV`."""
-    body = {}
-    for name, fits in results.measured("plain-milpis").groupby("dataset", sort=False):
-        body[title(str(name))] = {
-            ("Seconds per fit", "plain"): significant(fits.plain_fit.mean()),
-            ("Seconds per fit", "mil"): significant(fits.fit.mean()),
-            ("Speed-up", "search"): _times(fits.plain_search.sum() / fits.search.sum()),
-            ("Speed-up", "whole fit"): _times(fits.plain_fit.sum() / fits.fit.sum()),
-            "Same choice": f"{fits.same_cell.sum()} of {len(fits)}",
-        }
-    return Table("MILPIS against the plain version, on one thread.", body, "Data set")
+    def cell(value: Any, form: Format) -> Any:
+        if not isinstance(value, int | float):
+            return value
+        return form(value) if callable(form) else number(value, form)
 
+    def name(label: Any) -> str:
+        return ", ".join(map(title, label)) if isinstance(label, tuple) else title(label)
 
-def speed_up(results: Results, name: str, dataset: str | None = None) -> float:
-    """The peer's time over ours."""
-    rows = results.measured(name)
-    rows = rows if dataset is None else rows[rows.dataset == dataset]
-    return float(rows.peer.sum() / rows.ours.sum())
-
-
-def peers(results: Results) -> Table:
-    """The embeddings, the linear programmes and the reader against their peers."""
-    labels = {
-        "embedding": "MILPIS's embedding, against bare products",
-        "pymiles": "MILES's embedding, against pymiles",
-        "linprog": "MILES's search, against linprog: ",
-        "reading": "read_bags, against pandas.read_csv",
-    }
-    body = {}
-    for name, label in labels.items():
-        for row in results.measurements[name]["value"]:
-            body[label + title(row.get("dataset", ""))] = {
-                ("Seconds", "peer"): significant(row["peer"]),
-                ("Seconds", "mil"): significant(row["ours"]),
-                "Speed-up": _times(row["peer"] / row["ours"]),
-                "Largest difference": number(row.get("difference", np.nan), ".0e"),
-            }
-    return Table("More comparisons. All but the reading are on one thread.", body, "Work")
-
-
-def overhead(results: Results) -> Table:
-    """`compare` against `cross_validate`."""
     body = {
-        f"{row['model']}, on {title(row['dataset'])}": {
-            ("Seconds", "cross_validate"): number(row["peer"], ".2f"),
-            ("Seconds", "compare"): number(row["ours"], ".2f"),
-            "Overhead, %": number(100 * (row["ours"] / row["peer"] - 1), "+.0f"),
-        }
-        for row in results.measurements["overhead"]["value"]
+        name(label): {title(c): cell(value, (of or {}).get(c, usual)) for c, value in row.items()}
+        for label, row in frame.to_dict("index").items()
     }
-    return Table("Ten runs of 10-fold cross-validation on one thread; best of five.", body, "Model")
+    text = [column for column in frame if isinstance(frame[column].iloc[0], str)]
+    return Table(caption, body, " and ".join(filter(None, frame.index.names)).capitalize(), text)
 
 
-def large(results: Results) -> Table:
-    """Large problems: their time, memory and accuracy."""
-    body = {
-        noted(row["case"], row["shape"]): {
-            "Seconds": significant(row["seconds"]),
-            "GB": significant(row["gb"]),
-            "Accuracy, %": number(row["accuracy"]),
-        }
-        for row in results.measurements["large"]["value"]
-    }
-    caption = "Problems of so many bags × instances × features, on two cores."
-    return Table(caption, body, "Method")
+def _name_rows(ax: Any, names: Any) -> None:
+    """Label the rows from the top down. A long name of a variant takes two lines."""
+    labels = [textwrap.fill(name, 30) for name in names]
+    ax.set_yticks(range(len(labels)), labels, size=8.5, linespacing=0.95)
+    ax.set_ylim(len(labels) - 0.5, -0.5)
 
 
-def tenfold(results: Results) -> Table:
-    """Each method at one and at ten times the usual size."""
-    body = {
-        row["method"]: {
-            (unit, f"{factor * USUAL_BAGS:,} bags"): show(row[f"{field}_{factor}"])
-            for unit, field, show in (
-                ("Seconds", "seconds", significant),
-                ("Added memory, MB", "mb", "{:,.0f}".format),
-            )
-            for factor in (1, 10)
-        }
-        for row in results.measurements["tenfold"]["value"]
-    }
-    return Table("One fit with the defaults, search included, on one thread.", body, "Method")
+@picture
+def heat_map(
+    values: pd.DataFrame, label: str, limits: tuple[float, float], spec: str | None = None
+) -> Figure:
+    """A frame as colours. With a `spec` each value is printed too, each column's best in bold."""
+    figure, (ax,) = panels(1, 1, 1.6 + 0.3 * len(values))
+    image = ax.imshow(values, cmap=SEQUENTIAL, vmin=limits[0], vmax=limits[1], aspect="auto")
+    for (i, j), value in np.ndenumerate(values.to_numpy()):
+        if spec:
+            colour = "white" if image.norm(value) > 0.72 else "black"
+            look = {"color": colour, "weight": "bold" if value == values.max().iloc[j] else None}
+            ax.text(j, i, number(value, spec), ha="center", va="center", size=8.5, **look)
+    ax.set_xticks(range(values.shape[1]), values, rotation=45, ha="right", rotation_mode="anchor")
+    _name_rows(ax, values.index)
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+    figure.colorbar(image, ax=ax, label=label, shrink=0.6, location="top", aspect=30, pad=0.01)
+    return figure
 
 
-def core_minutes(results: Results) -> dict[str, float]:
-    """The stored folds' times, summed by method; an evaluation that chapters share counts once."""
-    minutes: dict[str, float] = defaultdict(float)
-    for evaluation in {e.key: e for e in results.evaluations.values()}.values():
-        folds = results.folds(evaluation.row, evaluation.dataset)
-        minutes[evaluation.method] += sum(fold["seconds"]["total"] for fold in folds) / 60
-    return dict(sorted(minutes.items(), key=lambda item: -item[1]))
+@picture
+def recordings(positives: Mapping[str, Any]) -> Figure:
+    """For each species, the positions in the file of the recordings that hold it."""
+    figure, (ax,) = panels(1, 1, 1 + 0.2 * len(positives))
+    ax.eventplot(list(positives.values()), color=INK, linewidths=0.8, linelengths=0.8)
+    _name_rows(ax, positives)
+    ax.set(xlabel="Recording, in the order of the file")
+    return figure
 
 
-def budget(results: Results) -> Table:
-    """Where the time of a full rerun goes."""
-    minutes = core_minutes(results)
-    total = sum(minutes.values())
-    body = {
-        method: {"Core-minutes": number(value), "Share, %": number(100 * value / total, ".0f")}
-        for method, value in (minutes | {"Total": total}).items()
-    }
-    return Table(f"The processor time of all {len(EXPERIMENTS)} experiments.", body, "Method")
+@picture
+def grouped_and_random(aucs: pd.DataFrame) -> Figure:
+    """Each model's AUC on `random` and on `grouped` splits, from a frame by (source, model)."""
+    sources = aucs.index.unique(0)
+    order = aucs.grouped.groupby(level=1).mean().sort_values(ascending=False).index
+    figure, axes = panels(1, len(sources), 1.3 + 0.3 * len(order), phone_columns=2, sharey=True)
+    for ax, source in zip(axes, sources, strict=True):
+        rows, lines = aucs.loc[source].reindex(order), range(len(order))
+        ax.hlines(lines, rows.random, rows.grouped, color=PALE, lw=3)
+        ax.plot(rows.random, lines, "o", color=GREY, mfc="white", label="Random splits")
+        ax.plot(rows.grouped, lines, "D", color=POSITIVE, markersize=4.5, label="Grouped splits")
+        ax.set(title=source, xlabel="AUC, %")
+    _name_rows(axes[0], order)
+    legend_below(figure, axes)
+    return figure
 
 
-def witness_rate(results: Results, task: str, method: str) -> float:
-    """The per cent of correctly classified positive bags whose top instance is a witness."""
-    return float(results.measured("witnesses").set_index(["task", "method"]).hits[task, method])
+@picture
+def leaderboard(rows: pd.DataFrame) -> Figure:
+    """Each model's `mean` and `half_width` in the given order, marked by its `kind`."""
+    looks = {"Published method": (INK, "o"), "Control": (NEGATIVE, "s"), "Added": (GREY, "X")}
+    figure, (ax,) = panels(1, 1, 1.3 + 0.27 * len(rows))
+    for line, (_, row) in enumerate(rows.iterrows()):
+        colour, marker = looks.get(row.kind, (POSITIVE, "D"))
+        ax.hlines(line, row["mean"] - row.half_width, row["mean"] + row.half_width, PALE, lw=3)
+        ax.plot(row["mean"], line, marker, color=colour, label=row.kind)
+    _name_rows(ax, rows.index)
+    ax.set(xlabel="Mean accuracy, %")
+    ax.grid(axis="x")
+    legend_below(figure, [ax])
+    return figure
 
 
-def witnesses(results: Results) -> Table:
-    """Accuracy and hit rate of each method that explains."""
-    body: dict[str, dict[Any, str]] = {}
-    for row in results.measurements["witnesses"]["value"]:
-        body.setdefault(row["method"], {}).update(
-            {
-                (row["task"], "accuracy"): number(row["accuracy"], ".0f"),
-                (row["task"], "hits"): number(np.float64(row["hits"]), ".0f"),  # None is NaN
-            }
-        )
-    caption = "Test bags correctly classified, and hits among the positive ones of those, in %."
-    return Table(caption, {m: body[m] for m in CLASSIFIERS if m in body}, "Method")
-
-
-def design_accuracy(results: Results, name: str, *datasets: str) -> float:
-    """A candidate's or design's mean accuracy on these design sets; by default on all."""
-    rows = results.measured("ensemble-design").set_index(["name", "dataset"]).accuracy[name]
-    return float((rows[list(datasets)] if datasets else rows).mean())
-
-
-def designs(results: Results, kind: str) -> Table:
-    """The ensemble's candidates (kind "member") or designs (kind "design") on the design sets."""
-    table = results.measured("ensemble-design")
-    body = {
-        name: dict(zip(rows.dataset, map(number, rows.accuracy), strict=True))
-        | {"Mean": number(rows.accuracy.mean()), "Mean AUC": number(rows.auc.mean())}
-        for part in (kind, "floor")
-        for name, rows in table[table.kind == part].groupby("name", sort=False)
-    }
-    return Table("Accuracy in %, over two runs of 5-fold cross-validation.", body, kind.title())
+@picture
+def gains(by_size: pd.DataFrame) -> Figure:
+    """What each of three choices (the columns) adds, against the size of the test fold."""
+    figure, (ax,) = panels(1, 1, 3.2)
+    for chosen, colour, marker in zip(by_size, (NEGATIVE, GREY, POSITIVE), "osD", strict=True):
+        ax.plot(by_size[chosen], color=colour, marker=marker, label=chosen)
+    ax.set(xlabel="Bags in a test fold", ylabel="Gain, percentage points")
+    ax.set(ylim=(0, None), xticks=by_size.index)
+    legend_below(figure, [ax])
+    return figure

@@ -1,13 +1,13 @@
-"""The table and the figure of Raff and Holt's tests."""
+"""The figures of the chapter on explanations and shortcuts."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from milbook.views.style import INK, NEGATIVE, POSITIVE, legend_below, panels, picture
-from milbook.views.table import Table, noted, number
+from milbook.views.table import number
 
 _CLASSES = (("negative", NEGATIVE, "o"), ("positive", POSITIVE, "^"))
 
@@ -44,13 +44,19 @@ def poisoning(decisions: Mapping[str, np.ndarray], y: np.ndarray) -> Figure:
     return figure
 
 
-def table(means: pd.DataFrame) -> Table:
-    """Test AUC with training AUC beside it, from their means by (method, test)."""
-    body: dict[str, dict[str, object]] = {}
-    for (method, test), row in means.iterrows():
-        note = f"{row.training_auc:.0f}{', fails' if row.fails else ''}"
-        body.setdefault(method, {})[test] = noted(
-            number(row.auc, ".0f"), note, training=row.training_auc
-        )
-    caption = "AUC on the test bags, in %, and in small type on the training bags. Chance is 50."
-    return Table(caption, body, "Method")
+@picture
+def digits(model: Any, bags: Sequence[np.ndarray], y: np.ndarray) -> Figure:
+    """Bags of digit images, each image with its score and each bag's top image framed."""
+    figure, axes = panels(len(bags), len(bags[0]), 1.02 * len(bags), phone_columns=len(bags[0]))
+    rows = axes.reshape(len(bags), -1), bags, model.explain(bags), model.predict(bags), y
+    for row, bag, scores, predicted, label in zip(*rows, strict=True):
+        called, colour, _ = _CLASSES[predicted]
+        for j, (ax, image, score) in enumerate(zip(row, bag, scores, strict=True)):
+            top = j == scores.argmax()
+            ax.imshow(image.reshape(8, 8), cmap="gray_r")
+            ax.set(xticks=[], yticks=[])
+            ax.set_xlabel(number(score, "+.1f"), size=8.5, labelpad=2, weight=700 if top else 400)
+            ax.spines[:].set(visible=top, color=colour, lw=2.5)
+        verdict = f"is {_CLASSES[label][0]}\ncalled {called}"
+        row[0].set_ylabel(verdict, rotation=0, ha="right", va="center", size=8.5)
+    return figure
