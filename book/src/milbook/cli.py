@@ -10,6 +10,7 @@ from mil._paths import clone_or_source_root, source_root
 from mil.datasets._benchmarks import BENCHMARKS, downloads
 from milbook import reference
 from milbook.measure import MEASUREMENTS
+from milbook.own_data.command import predict
 
 _jobs = click.option("--jobs", default=-1, help="Processes to use; the default is all cores.")
 _scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run folds on this Dask cluster.")
@@ -41,6 +42,8 @@ def _typed(text: str) -> Any:
 def main() -> None:
     """Rerun and build the book that reproduces MILPIS and ELM-MIL."""
 
+
+main.add_command(predict)
 
 _EXPERIMENTS = sorted(set(reference.index().experiment) - {"timing"})
 
@@ -170,7 +173,7 @@ def refresh(names: tuple[str, ...], jobs: int, scheduler: str | None) -> None:
     """In a checkout, run notebooks (by default, all), and store their outputs and new folds."""
     from milbook.site import notebooks
 
-    if source_root() != clone_or_source_root() or not (source_root() / "pyproject.toml").exists():
+    if source_root() != clone_or_source_root():
         raise RuntimeError(
             "Refreshing needs mil-book installed from this clone: run `make refresh`."
         )

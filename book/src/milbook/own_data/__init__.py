@@ -1,5 +1,1 @@
-"""What `notebooks/your_data.ipynb` does with a reader's own bags."""
-
-from milbook._lazy import submodules
-
-__getattr__ = submodules(__name__)
+"""The report on a reader's own bags, the model that it saves, and `mil-book predict`."""

@@ -1,32 +1,28 @@
 """Which methods the report runs, and how long they should take."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_regressor
 
-from mil._wrapping import seeded_copy
 from mil.datasets import Dataset
-from mil.evaluation._adapter import last_step
-from mil.evaluation._methods import CLASSIFIERS, REGRESSORS, estimator
+from mil.evaluation._methods import CLASSIFIERS, REGRESSORS
 from mil.evaluation._rivals import cleaning, fair
+from milbook.own_data.model import explains
 from milbook.own_data.request import Request
 from milbook.parameters import choose
 
-__all__ = ["cleaning", "fair", "named_model", "select"]
+__all__ = ["cleaning", "fair", "select"]
 
 # A method is left out if all its folds would take longer than this, and longer than AutoMIL's.
 _PATIENCE_SECONDS = 60.0
 
 
-def named_model(name: str, regression: bool, pos_label: Any, seed: int, **parameters: Any) -> Any:
+def _named(name: str, regression: bool, **parameters: Any) -> Any:
     """One of the book's methods, with those of `parameters` that it takes."""
-    model = estimator(name, regression=regression)
-    # ELM-MIL's single pass is for reproducing its paper.
-    wanted = {"pos_label": pos_label, "n_passes": 5} | parameters
-    known = model.get_params()
-    return seeded_copy(model.set_params(**{k: v for k, v in wanted.items() if k in known}), seed)
+    model = (REGRESSORS if regression else CLASSIFIERS)[name]()
+    return model.set_params(**{k: v for k, v in parameters.items() if k in model.get_params()})
 
 
 def seconds_per_fit(name: str, data: Dataset, regression: bool) -> float:
@@ -54,16 +50,11 @@ def seconds_per_fit(name: str, data: Dataset, regression: bool) -> float:
 
 
 def select(
-    candidates: Mapping[str, Any],
-    data: Dataset,
-    request: Request,
-    pos_label: Any,
-    prepare: Callable[[Any], Any] = lambda model: model,
+    candidates: Mapping[str, Any], data: Dataset, request: Request, pos_label: Any
 ) -> tuple[dict[str, Any], dict[str, float]]:
     """The models that `methods` names, or else those that suit the data's size.
 
-    A named model that is no candidate goes through `prepare`. Also returns the estimated
-    seconds of each model that was considered, over all its folds.
+    Also returns the estimated seconds of each model that was considered, over all its folds.
     """
     given = request.parameters
     regression = is_regressor(next(iter(candidates.values())))
@@ -76,16 +67,13 @@ def select(
     if given["methods"] is None:
         limit = max(_PATIENCE_SECONDS, n_fits * seconds_per_fit("AutoMIL", data, regression))
         names = [name for name in names if not seconds[name] > limit]
+    common = {"pos_label": pos_label, "random_state": given["seed"]}
     models = {
         name: candidates[name]
         if name in candidates
-        else prepare(
-            named_model(name, regression, pos_label, given["seed"], class_weight="balanced")
-        )
+        else fair(_named(name, regression, **common), data.bags, "balanced")
         for name in names
     }
-    if "instance_scores" in request.outputs and not any(
-        hasattr(last_step(model), "explain") for model in models.values()
-    ):
+    if "instance_scores" in request.outputs and not any(map(explains, models.values())):
         raise ValueError("instance_scores needs a method that scores instances, such as AutoMIL.")
     return models, seconds

@@ -1,29 +1,29 @@
 """The report's parameters, checked before any long work."""
 
+import hashlib
 import pickle
-import sys
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings, warn
 
 import numpy as np
+import pandas as pd
 
-from mil._checks import positive_is_unclear
 from mil._parameters import check_choice, check_count, check_number
 from mil._paths import cache_folder
-from mil._warn import warn
+from mil._positive import positive_class
 from mil.automil._columns import read_columns
 from mil.datasets import Dataset, load, read_bags
 from mil.datasets._readers.options import fold
 from mil.datasets._readers.workbook import has_sheet
-from milbook.own_data import files
-from milbook.parameters import checked
+from milbook.own_data import outputs
+from milbook.own_data.features import Features
+from milbook.own_data.layout import Layout, by_name, column, column_names, is_number
+from milbook.own_data.predictions import Predictions
 
-__all__ = ["Request", "checked"]
-
+_ROLES = ("bag", "label", "group", "file")
 _AS_GIVEN = ("table", "mixed_labels", "header", "decimal", "encoding", "unlisted")
 _INPUTS = ("path", "table", "predict")
 _OUTPUTS = ("predictions", "out_of_fold", "instance_scores", "save_model", "html")
@@ -32,44 +32,34 @@ _MANY_CLASSES = 20
 
 
 class Request:
-    """What a reader asked for. A parameter that a notebook lacks counts as None."""
+    """What a reader asked for: the files to read and how, and those to write."""
 
     def __init__(self, parameters: Mapping[str, Any]) -> None:
         self.parameters = given = dict(parameters)
         check_count("folds", given["folds"], 2)
         check_choice("task", given["task"], (None, "classification", "regression"))
         check_choice("overwrite", given["overwrite"], (False, True))
-        if given.get("sensitivity") not in (None, 1):
+        if given["sensitivity"] not in (None, 1):
             check_number("sensitivity", given["sensitivity"], 0, 1)
-        self.inputs = self._paths(_INPUTS)
-        self.outputs = self._paths(_OUTPUTS)
+        self.inputs, self.outputs = self._paths(_INPUTS), self._paths(_OUTPUTS)
         if "predict" not in self.inputs:
             self.outputs.pop("predictions", None)
-        files.check_outputs(self.outputs, list(self.inputs.values()), given["overwrite"])
-        self.name = self.inputs["path"].name if "path" in self.inputs else "MUSK1"
-        self.coordinates = ["x", "y"]
-        self._names: list[str] | None = None
         path = self.inputs.get("path")
-        self._file_per_bag = path is not None and (path.is_dir() or given.get("file") is not None)
+        self.name = path.name if path else "MUSK1"
+        # The book's own page stores no folds, so that it is always computed.
+        default = cache_folder() / "reports" if path else None
+        self.folder = self._paths(["resume"]).get("resume", default)
+        self._check_outputs(lambda target: self._receipt(target).exists())
+        self.coordinates = ["x", "y"]
         self.warnings: list[str] = []
+        self._names: list[str] | None = None
+        self._file_per_bag = path is not None and (path.is_dir() or given["file"] is not None)
         with self.noting_warnings():
             self.reading = self._reading()
-        # The book's own page stores nothing, so that it is always computed.
-        default = cache_folder() / "reports" if "path" in self.inputs else None
-        self.folder = self._paths(["resume"]).get("resume", default)
 
-    @contextmanager
-    def noting_warnings(self) -> Iterator[None]:
-        """Show warnings without the code that raised them, and keep them for the HTML page."""
-
-        def note(message: Warning | str, *details: Any, **more: Any) -> None:
-            if str(message) not in self.warnings:
-                self.warnings.append(str(message))
-                print(f"Warning: {message}", file=sys.stderr)
-
-        with warnings.catch_warnings():
-            warnings.showwarning = note
-            yield
+    def noting_warnings(self) -> Any:
+        """A context in which warnings are shown plainly, and kept for the HTML page."""
+        return outputs.noting_warnings(self.warnings)
 
     def _paths(self, names: Any) -> dict[str, Path]:
         given = {name: self.parameters.get(name) for name in names}
@@ -78,8 +68,8 @@ class Request:
     def _reading(self) -> dict[str, Any]:
         """The arguments of `read_bags`, whatever types papermill gave them."""
         given = self.parameters
-        single = {name: given[name] for name in files.ROLES if given.get(name) is not None}
-        several = {name: _listed(given.get(name)) for name in ("ignore", "keep", "coordinates")}
+        single = {name: given[name] for name in _ROLES if given[name] is not None}
+        several = {name: _listed(given[name]) for name in ("ignore", "keep", "coordinates")}
         if len(several["coordinates"]) not in (0, 2):
             raise ValueError(f"coordinates must be two columns; got {given['coordinates']!r}.")
         if "path" not in self.inputs:
@@ -91,19 +81,37 @@ class Request:
             reading["encoding"] = str(reading["encoding"])
         if given["key"] is not None:
             reading["key"] = str(given["key"])
-        mentioned = [*single.values(), *chain(*several.values())]
-        # A large table is read twice only if a number makes that necessary.
-        if any(map(files.is_number, mentioned)) or (self._file_per_bag and several["keep"]):
-            self._names = files.column_names(self.inputs["path"], reading, mentioned)
-        reading |= {name: files.column(name, value, self._names) for name, value in single.items()}
+        ids = _listed(given["bag"])
+        mentioned = [
+            *(single | {"bag": None} if ids[1:] else single).values(),
+            *chain(*several.values()),
+        ]
+        # A large table is read twice only if a number or a comma makes that necessary.
+        has_table = self._file_per_bag or "table" in reading
+        if any(map(is_number, mentioned)) or ids[1:] or (has_table and several["keep"]):
+            self._names = column_names(self.inputs["path"], reading, mentioned)
+        if not isinstance(given["bag"], str) or given["bag"] not in (self._names or ()):
+            several["bag"], _ = ids, single.pop("bag", None)
+        reading |= {name: column(name, value, self._names) for name, value in single.items()}
         several = {
-            name: [files.column(name, value, self._names) for value in values]
+            name: [column(name, value, self._names) for value in values]
             for name, values in several.items()
         }
+        if ids := several.get("bag", []):
+            reading["bag"] = ids if ids[1:] else ids[0]
         if several["coordinates"]:
-            self.coordinates = [str(files.by_name(c, self._names)) for c in several["coordinates"]]
+            self.coordinates = list(map(str, by_name(several["coordinates"], self._names)))
         keep = list(dict.fromkeys(several["keep"] + several["coordinates"]))
         return reading | {"ignore": several["ignore"]} | ({"keep": keep} if keep else {})
+
+    @property
+    def layout(self) -> Layout:
+        """How the labelled bags are read, for later files."""
+        reading = {name: by_name(value, self._names) for name, value in self.reading.items()}
+        reading.pop("table", None)
+        tables = (self.inputs.get(name) for name in ("path", "table"))
+        is_sheet = any(has_sheet(table, reading.get("key")) for table in tables)
+        return Layout(reading, tuple(self._names or ()), self._file_per_bag, is_sheet)
 
     def read(self) -> Dataset:
         """The labelled bags. Only a table that needs it is read as frames, with gaps and text."""
@@ -114,13 +122,13 @@ class Request:
         except ValueError as refusal:
             if "as_frame=True" not in str(refusal):
                 raise
-        self.reading["as_frame"] = True
-        data = read_bags(self.inputs["path"], **self.reading)
+        data = read_bags(self.inputs["path"], as_frame=True, **self.reading)
         read_columns(data.bags)  # refuses a column of numbers with a stray word
-        if text := files.text_features(data):
+        if text := list(map(str, data.bags[0].select_dtypes(exclude=["number", "bool"]))):
             warn(
                 f"These columns hold text, and are used as categories: {', '.join(text)}. Pass "
-                "any that is not a measurement as ignore, keep or group."
+                "any that is not a measurement as ignore, keep or group.",
+                stacklevel=2,
             )
         return data
 
@@ -146,49 +154,69 @@ class Request:
         return False
 
     def positive_class(self, data: Dataset) -> Any:
-        """`pos_label` as the data spell it, else the last of two classes, else None."""
-        given, sensitivity = self.parameters.get("pos_label"), self.parameters.get("sensitivity")
-        classes = np.empty(0) if self.is_regression(data) else np.unique(np.asarray(data.y))
-        labels = classes.tolist()
+        """`pos_label` as the data spell it, else what the names of two classes say, else None."""
+        given, sensitivity = self.parameters["pos_label"], self.parameters["sensitivity"]
+        labels = [] if self.is_regression(data) else np.unique(np.asarray(data.y)).tolist()
         if sensitivity is not None and len(labels) != 2:
             raise ValueError("sensitivity needs labels of exactly two classes.")
-        if given is None:
-            if positive_is_unclear(classes):
-                warn(
-                    f"The positive class is taken to be {labels[1]!r}, because it sorts last. If "
-                    f"the instances to look for are in the bags of {labels[0]!r}, set pos_label."
-                )
-            return labels[1] if len(labels) == 2 else None
-        if not labels:
+        if given is not None and not labels:
             raise ValueError("pos_label names a class, but the labels are amounts. Check task.")
         found = [label for label in labels if label == given or str(label) == str(given)]
         found = found or [label for label in labels if fold(str(label)) == fold(str(given))]
-        if not found:
-            raise ValueError(f"pos_label must be one of the classes, {labels}; got {given!r}.")
-        return found[0]
+        positive = positive_class(labels, given if given is None or not found else found[0])
+        if positive is None and sensitivity is not None:
+            raise ValueError(
+                "sensitivity is the share of one class to find, but the names do not say which. "
+                f"Set pos_label to {labels[0]!r} or {labels[1]!r}."
+            )
+        return positive
 
-    def new_bags(self, data: Dataset) -> Dataset | None:
-        """The file to predict, if there is one, with the features of `data` and any labels."""
+    def new_bags(self, features: Features) -> Dataset | None:
+        """The file to predict, if there is one. What the model would refuse is refused now."""
         if "predict" not in self.inputs:
             return None
-        path, reading, key = self.inputs["predict"], self.reading, self.reading.get("key")
-        names_sheet = any(has_sheet(self.inputs.get(name), key) for name in ("path", "table"))
-        if names_sheet and not has_sheet(path, key):
-            reading = reading | {"key": None}
-        new = files.read_matching(path, data, reading, self._names, self._file_per_bag)
-        return files.with_labels(new, path, data, reading, self._names)
+        new = self.layout.read(self.inputs["predict"], features)
+        with catch_warnings(action="ignore"):  # the model gives its own
+            features.conform(new.bags)
+        return new
 
-    def save(self, **results: Any) -> None:
-        """Write each result that was given a file: the model, the page, or else a table."""
-        for name, result in results.items():
-            if name not in self.outputs:
-                continue
-            if name == "save_model":
-                content = pickle.dumps(result)
-            else:
-                content = (result if name == "html" else files.to_csv(result)).encode()
-            with self.outputs[name].open("wb" if self.parameters["overwrite"] else "xb") as file:
-                file.write(content)
+    def _check_outputs(self, is_repeated: Callable[[Path], bool]) -> None:
+        def may_replace(target: Path) -> bool:
+            return self.parameters["overwrite"] or is_repeated(target)
+
+        outputs.check(self.outputs, list(self.inputs.values()), may_replace, "overwrite=True")
+
+    def _receipt(self, target: Path) -> Path:
+        """Where a run with these parameters and inputs notes that it wrote this very file."""
+        stats = [path.stat() for path in self.inputs.values() if path.exists()]
+        run = self.parameters | {"jobs": None}, [(s.st_size, s.st_mtime_ns) for s in stats]
+        digest = hashlib.sha256(repr(run).encode() + target.read_bytes()).hexdigest()
+        return (self.folder or cache_folder() / "reports") / f"written-{digest}"
+
+    def save(self, made: Predictions, out_of_fold: pd.DataFrame, page: str) -> None:
+        """Write the results that were given a file, all of them or none.
+
+        A repeat of the run that wrote them, such as nbval's, leaves them as they are.
+        """
+        results = made.table.to_csv(float_format="%.5g") + out_of_fold.to_csv(float_format="%.5g")
+        digest = hashlib.sha256(results.encode()).hexdigest()
+        self._check_outputs(lambda t: (r := self._receipt(t)).exists() and r.read_text() == digest)
+        makers: dict[str, Callable[[], bytes]] = {
+            "predictions": lambda: outputs.to_csv(made.table),
+            "out_of_fold": lambda: outputs.to_csv(out_of_fold),
+            "instance_scores": lambda: outputs.to_csv(made.instances()),
+            "save_model": lambda: pickle.dumps(made.model),
+            "html": page.encode,
+        }
+        contents = {
+            target: makers[name]()
+            for name, target in self.outputs.items()
+            if self.parameters["overwrite"] or not target.exists()
+        }
+        outputs.write(contents)
+        for receipt in map(self._receipt, () if self.parameters["overwrite"] else contents):
+            receipt.parent.mkdir(parents=True, exist_ok=True)
+            receipt.write_text(digest)
 
 
 def _path(name: str, value: Any) -> Path:
