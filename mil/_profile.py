@@ -11,7 +11,7 @@ from mil._checks import check_feature_names, list_bags
 from mil._warn import warn
 
 # A fault of a whole column shows in a few rows of a few bags.
-_MOST_BAGS, _MOST_ROWS = 300, 32
+_MOST_BAGS, _MOST_ROWS = 300, 16
 # The share of new bags that must lie on one side of all training bags, and its chance by luck.
 _MOST, _BY_LUCK = 0.8, 1e-6
 # A factor between sizes that shows other units even in one bag.
@@ -93,7 +93,7 @@ class _Sample:
             numbers = np.column_stack(columns).astype(float)
         self.text = set(np.flatnonzero((np.isnan(numbers) & ~gaps).any(axis=0)).tolist())
         self.is_empty = np.logical_and.reduceat(gaps, starts)
-        absolute = np.nan_to_num(np.abs(numbers, dtype=float))
+        absolute = np.fmax(np.abs(numbers, dtype=float), 0)  # 0 for a gap
         counts = np.add.reduceat(absolute > 0, starts, dtype=int)
         self.sizes = np.add.reduceat(absolute, starts) / np.where(counts, counts, np.nan)
 

@@ -11,31 +11,51 @@ from mil.numerics._jit import compiled
 
 
 @compiled
-def _descend(X: np.ndarray, nodes: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
-    leaves = np.empty(len(X), np.intp)
+def _descend(
+    X: np.ndarray, feature: np.ndarray, right: np.ndarray, thresholds: np.ndarray
+) -> np.ndarray:
+    leaves = np.empty(len(X), np.uint32)
     for i in range(len(X)):
-        node = 0
-        while nodes[node, 0] >= 0:
-            node = nodes[node, 1] if X[i, nodes[node, 0]] <= thresholds[node] else nodes[node, 2]
-        leaves[i] = nodes[node, 1]
+        node, row = np.uint64(0), X[i]  # unsigned, so that no index is checked for a sign
+        while right[node]:
+            if row[feature[node]] <= thresholds[node]:
+                node += np.uint64(1)
+                continue
+            node = np.uint64(right[node])
+        leaves[i] = feature[node]
     return leaves
+
+
+@compiled
+def _depth_first(feature: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """For each node in that order: its old number, its feature and its right child."""
+    nodes, waiting = np.zeros((3, len(left)), np.uint32), [(0, -1)]
+    for new in range(len(left)):
+        old, parent = waiting.pop()
+        nodes[0, new], nodes[1, new] = old, max(feature[old], 0)
+        if parent >= 0:
+            nodes[2, parent] = new
+        if left[old] >= 0:
+            waiting.append((right[old], new))
+            waiting.append((left[old], -1))
+    return nodes
 
 
 class Tree:
     """A copy of a scikit-learn model's `tree_`, for rows in single precision without gaps.
 
-    A row of `nodes` is a feature and two children, or for a leaf, -1 and its row of `values`.
+    A node's left child is the next node. At a leaf, `right` is 0 and `feature` a row of `values`.
     """
 
     def __init__(self, tree: Any) -> None:
         self._set(tree.feature, tree.children_left, tree.children_right, tree.threshold, tree.value)
 
     def _set(self, feature: Any, left: Any, right: Any, thresholds: Any, values: Any) -> None:
-        is_leaf = left < 0
-        self.nodes = np.column_stack([feature, left, right]).astype(np.int32)
-        self.nodes[is_leaf, 0], self.nodes[is_leaf, 1] = -1, np.arange(is_leaf.sum())
-        self.thresholds = np.array(thresholds)
-        self.values = values.reshape(len(values), -1)[is_leaf]
+        order, self.feature, self.right = _depth_first(feature, left, right)
+        is_leaf = self.right == 0
+        self.thresholds = thresholds[order]
+        self.values = values.reshape(len(values), -1)[order[is_leaf]]
+        self.feature[is_leaf] = np.arange(len(self.values))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "node_count" in state:  # it was pickled as one of scikit-learn 1.9's
@@ -47,7 +67,7 @@ class Tree:
 
     def leaves(self, X: np.ndarray) -> np.ndarray:
         """The leaf that each row falls into, numbered from 0."""
-        return _descend(X, self.nodes, self.thresholds)
+        return _descend(X, self.feature, self.right, self.thresholds)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """The values of those leaves, of shape (n_rows, n_outputs)."""
