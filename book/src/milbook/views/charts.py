@@ -90,9 +90,10 @@ def curves(
 def curve_values(scores: pd.DataFrame, variable: str, label: str) -> Table:
     """The numbers that `curves` draws, with a row for each value of the variable."""
     body: dict[str, dict] = {}
-    for row in _estimates(scores, variable).sort_values("dataset", kind="stable").itertuples():
-        cell = with_interval(row.accuracy, row.half_width)
-        body.setdefault(str(getattr(row, variable)), {})[title(row.dataset), row.method] = cell
+    for name, part in _estimates(scores, variable).groupby("dataset", sort=False):
+        for row in part.itertuples():
+            cell = with_interval(row.accuracy, row.half_width)
+            body.setdefault(str(getattr(row, variable)), {})[title(name), row.method] = cell
     interval = ", with the 95% confidence interval for a rerun" if scores.repeat.max() else ""
     return Table(f"Accuracy in %{interval}.{cap_note(scores.method.unique())}", body, label)
 

@@ -107,10 +107,10 @@ def growth(measured: pd.DataFrame, *, embedding: bool = False) -> Figure:
         rows = measured[measured.axis == axis]
         for method, line in rows.groupby("method", sort=False):
             name = f"{method}'s selection" if embedding else method
-            ax.plot(line[axis], line.select, label=name, **marks(method))
+            ax.plot(line[axis], line["select"], label=name, **marks(method))
             if embedding:
                 look = marks(method) | {"color": INK, "linestyle": ":"}
-                ax.plot(line[axis], line.embed, label=f"{method}'s embedding", **look)
+                ax.plot(line[axis], line["embed"], label=f"{method}'s embedding", **look)
         log_axis(ax.xaxis)
         log_axis(ax.yaxis)
         ax.set(title=f"{fixed} = {rows[fixed].iloc[0]}", xlabel=label, xticks=rows[axis].unique())
