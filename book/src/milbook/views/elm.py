@@ -86,6 +86,7 @@ def nodes(scores: pd.DataFrame, *, beside_paper: bool) -> Figure:
             ax.axhline(published.value("ELM-MIL", name), color=INK, lw=1, label=PAPER)
         log_axis(ax.xaxis)
         ax.set(title=title(name), xlabel="Hidden nodes", xticks=scores.n_hidden.unique())
+        ax.minorticks_off()
         ax.grid(axis="y")
     axes[0].set_ylabel("Accuracy, %")
     legend_below(figure, axes, 2)
