@@ -1,5 +1,6 @@
 """Protocols, keys, and the check of stored folds."""
 
+import json
 import os
 import platform
 import subprocess
@@ -12,23 +13,23 @@ from click.testing import CliRunner
 
 import mil
 from mil.datasets import Dataset
+from mil.evaluation import compare
 from mil.evaluation._checking import disagreement
 from mil.evaluation._evaluation import Evaluation
 from mil.evaluation._folds import fit_fold
-from mil.evaluation._methods import stored
+from mil.evaluation._methods import CLASSIFIERS
 from mil.evaluation._protocols import Protocol, prepare
 from mil.evaluation._runner import Run
 from mil.evaluation._store import reference_store
 from mil.ismil import _milpis
-from milbook import catalogue
+from milbook import reference, stats
 from milbook.cli import main
-from milbook.groups import NOISE_SET
+from milbook.groups import BINARY, MOLECULES, NOISE_SET
 from milbook.measure import MEASUREMENTS
 from milbook.measure.grid_point import at_one_point
-from milbook.results import Results
 
 EVALUATION = Evaluation("musk1", "MILPIS", mil.MILPIS(), repeats=1)
-DECLARED = catalogue.select(catalogue.EXPERIMENTS)
+INDEX = reference.index()
 
 
 def test_splits_are_stratified_partitions(musk1):
@@ -54,11 +55,11 @@ def test_noise_flips_training_labels_only():
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("method", catalogue.CLASSIFIERS)
+@pytest.mark.parametrize("method", CLASSIFIERS)
 def test_test_bags_cannot_influence_a_fit(method):
     """All test bags but one are replaced by wild ones, and that one's decision must not move."""
     bags, y = mil.datasets.make_bags(30, bag_size=3, separation=3, random_state=0)
-    evaluation = Evaluation("musk1", method, catalogue.estimator(method), protocol=Protocol(3))
+    evaluation = Evaluation("musk1", method, CLASSIFIERS[method](), protocol=Protocol(3))
     before, _ = fit_fold(evaluation, (0, 0), Dataset(bags, y, y))
     wild = [1000 * bag[::-1] + 5 if i in before["test"][1:] else bag for i, bag in enumerate(bags)]
     after, _ = fit_fold(evaluation, (0, 0), Dataset(wild, y, y))
@@ -77,7 +78,7 @@ def test_the_key_covers_all_that_decides_a_fold(monkeypatch):
     ]
     assert len({evaluation.key for evaluation in [EVALUATION, *others]}) == 6
     assert (
-        replace(EVALUATION, repeats=3, variant="x", estimator=mil.MILPIS(n_jobs=2)).key
+        replace(EVALUATION, repeats=3, method="x", estimator=mil.MILPIS(n_jobs=2)).key
         == EVALUATION.key
     )
     monkeypatch.setattr(mil.MILPIS, "_version", 99)
@@ -86,9 +87,11 @@ def test_the_key_covers_all_that_decides_a_fold(monkeypatch):
 
 def test_the_reference_is_complete_sound_and_small():
     store = reference_store()
-    for evaluation in DECLARED:
+    longest = INDEX.sort_values("repeats").drop_duplicates("key", keep="last")
+    for key, evaluation in zip(longest.key, reference.evaluations(longest), strict=True):
+        assert evaluation.key == key  # so the command line rebuilds the very model of the notebook
         folds = store.folds(evaluation)
-        assert list(folds) == evaluation.fold_ids, evaluation.key
+        assert folds.keys() >= set(evaluation.fold_ids), key
         for fold in (fold for fold in folds.values() if "truth" in fold):
             decisions = np.array(fold["decision"])
             if decisions.ndim == 1 and hasattr(evaluation.estimator, "decision_function"):
@@ -96,16 +99,25 @@ def test_the_reference_is_complete_sound_and_small():
             right = np.equal(fold["truth"], fold["predicted"])
             assert fold["score"] == pytest.approx(100 * right.mean())
     files = set(store.root.rglob("*.gz"))
-    names = [evaluation.key for evaluation in DECLARED] + [
+    names = list(INDEX.key) + [
         f"measurements/{name}" for name in MEASUREMENTS
     ]
     assert files == set(map(store.path, names))
     assert sum(file.stat().st_size for file in files) < 25 * 10**6
 
 
-def test_the_index_lists_the_catalogue_and_a_name_means_one_thing():
-    declared = {(e.row, e.dataset, e.key) for e in DECLARED if e.seed == 0}
-    assert {(*name, line["key"]) for name, line in stored().items()} == declared
+def test_one_name_is_one_model_and_a_plain_name_is_the_default():
+    lines = INDEX.drop_duplicates(["name", "key"])
+    models = {}
+    for line in lines.itertuples():
+        cell = reference.stored(line.key)["cell"]
+        model = json.dumps([cell["estimator"], cell["parameters"]])
+        models.setdefault((line.name, line.dataset in MOLECULES), set()).add(model)
+    assert not [name for name, found in models.items() if len(found) > 1]
+    plain = lines[lines.name.isin(CLASSIFIERS) & ~lines.dataset.isin(MOLECULES)]
+    for evaluation in reference.evaluations(plain.drop_duplicates("name")):
+        default = replace(evaluation, estimator=CLASSIFIERS[evaluation.row]())
+        assert default.key == evaluation.key, evaluation.row
 
 
 def test_a_run_that_selects_nothing_is_an_error():
@@ -114,22 +126,13 @@ def test_a_run_that_selects_nothing_is_an_error():
     assert "Nothing is selected" in done.stderr
 
 
-def test_automils_stored_regression_is_rechecked(load_fetched, cache):
-    load_fetched("lj-16.30.2")
-    chosen = catalogue.select(["automil-regression"], datasets="lj-16.30.2", methods="AutoMIL")
-    assert Run("check").get(chosen).checked == 1
-
-
 def test_milpis_reaches_its_floor_on_the_five_sets():
-    evaluations = catalogue.select(["musk", "images"], methods="MILPIS")
-    assert (
-        Results([(evaluations, Run("none").get(evaluations))]).mean("MILPIS", *catalogue.BINARY)
-        >= 80.7
-    )
+    scores = compare({"MILPIS": mil.MILPIS()}, BINARY, recompute="none", strict=False).scores
+    assert stats.mean(scores, "MILPIS", *BINARY) >= 80.7
 
 
 def test_the_check_catches_a_broken_algorithm(monkeypatch, cache):
-    assert Run("check").get([EVALUATION]).checked == 1
+    assert len(Run("check").get([EVALUATION]).checked) == 1
     closest = _milpis.closest_pairs
     monkeypatch.setattr(_milpis, "closest_pairs", lambda X, *rest: closest(X[::-1].copy(), *rest))
     with pytest.raises(RuntimeError, match="disagree with the reference"):
@@ -176,9 +179,9 @@ def test_the_looser_rule_catches_a_search_that_never_climbs():
 def test_the_check_passes_under_another_blas_kernel_and_thread_count(cache):
     code = """
 from mil.evaluation._runner import Run
-from milbook import catalogue
-chosen = catalogue.select(["musk", "elm", "baselines", "ensemble"], datasets="musk1", repeats=1)
-print(Run("check").get(chosen).checked)
+from milbook import reference
+lines = reference.index().query("experiment in ('musk', 'baselines', 'ensemble') and dataset == 'musk1'")
+print(len(Run("check").get(reference.evaluations(lines)).checked))
 """
     other = os.environ | {"OPENBLAS_CORETYPE": "Nehalem", "OPENBLAS_NUM_THREADS": "2"}
     done = subprocess.run([sys.executable, "-c", code], env=other, capture_output=True, text=True)
@@ -192,7 +195,7 @@ def test_unfetched_data_show_the_reference_unless_required(cache, monkeypatch):
     prepare.cache_clear()
     evaluations = [replace(EVALUATION, dataset="fox"), replace(EVALUATION, dataset="fox", seed=7)]
     run = Run("all").get(evaluations)
-    assert (run.replayed, run.computed, run.missing_data) == (10, 0, ["fox"])
+    assert (len(run.replayed), run.computed, run.missing_data) == (10, 0, ["fox"])
     monkeypatch.setenv("MIL_REQUIRE_DATA", "1")
     with pytest.raises(FileNotFoundError, match="mil-book fetch"):
         Run("check").get(evaluations)
@@ -206,7 +209,7 @@ def test_only_replotting_needs_the_reference():
 def test_the_command_computes_resumes_and_starts_afresh(cache):
     def run(*more):
         return CliRunner().invoke(
-            main, ["run", "elm", "--datasets", "musk1", "--repeats", "1", *more]
+            main, ["run", "elm", "--datasets", "musk1", "--methods", "ELM-MIL", "--repeats", "1", *more]
         )
 
     first = run()
@@ -215,10 +218,11 @@ def test_the_command_computes_resumes_and_starts_afresh(cache):
     assert "left" in first.stderr
     assert "0 folds computed, 20 taken" in run().stdout
     assert "20 folds computed, 0 taken" in run("--fresh").stdout
+    known = INDEX.query("experiment == 'elm'").name.str.split(", ").str[0].unique()
     wrong = run("--methods", "MILPS")
     assert (wrong.exit_code, wrong.stderr) == (
         1,
-        "Error: methods must be one or more of ELM-MIL; got 'MILPS'.\n",
+        f"Error: methods must be one or more of {', '.join(known)}; got 'MILPS'.\n",
     )
 
 

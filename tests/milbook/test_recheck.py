@@ -8,9 +8,12 @@ from mil.evaluation._checking import MAX_SECONDS, disagreement, sample
 from mil.evaluation._evaluation import Evaluation
 from mil.evaluation._runner import missing_data
 from mil.evaluation._store import reference_store
-from milbook import catalogue
+from milbook import reference
+from milbook.groups import method_of
+from milbook.site.reproduce import CHAPTERS, METHODS
 
 THOROUGH_SECONDS = 10.0
+LINES = reference.index().query("experiment != 'timing'").drop_duplicates("key")
 
 
 def stored_folds(evaluation):
@@ -18,26 +21,25 @@ def stored_folds(evaluation):
     return [stored[fold_id] for fold_id in evaluation.fold_ids]
 
 
-def test_the_sample_has_the_main_folds_and_the_quickest_of_each_row_and_set():
+def test_the_sample_has_the_quickest_of_each_row_and_set():
     seconds = {
         "A": {"musk1": 0.1, "musk2": 0.5, "fox": 0.9},
         "B": {"musk1": 0.4, "musk2": 0.3, "fox": 1.0},
-        "main": {"musk1": 2.0, "musk2": 2.5, "fox": MAX_SECONDS + 1},
         "slow": {"musk1": MAX_SECONDS + 1},
     }
     folds = {
-        Evaluation(name, row, None, main=row == "main"): {"seconds": {"total": total}}
+        Evaluation(name, row, None): {"seconds": {"total": total}}
         for row, times in seconds.items()
         for name, total in times.items()
     }
     assert [f"{e.row} {e.dataset}" for e in sample(folds)] == [
-        "A musk1", "B musk2", "A fox", "main musk1", "main musk2",
+        "A musk1", "B musk2", "A fox",
     ]  # fmt: skip
 
 
 def test_every_method_has_a_fold_that_is_quick_enough_for_the_sample():
     left = {model for name in mil.__all__ if hasattr(model := getattr(mil, name), "predict")}
-    for evaluation in catalogue.select(catalogue.EXPERIMENTS):
+    for evaluation in reference.evaluations(LINES):
         kind = type(evaluation.estimator)
         if kind in left and sample({evaluation: stored_folds(evaluation)[0]}):
             left.remove(kind)
@@ -45,18 +47,20 @@ def test_every_method_has_a_fold_that_is_quick_enough_for_the_sample():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("experiment", catalogue.EXPERIMENTS)
+@pytest.mark.parametrize("experiment", LINES.experiment.unique())
 def test_an_experiment_is_rechecked_thoroughly(experiment):
-    """Every fold of a main evaluation, and the first of every other unless it is very slow."""
-    declared = [e for e in catalogue.select([experiment]) if not missing_package(e.estimator)]
+    """The first fold of each evaluation, unless it is very slow or `make reproduce` computes it."""
+    own = reference.index().loc[lambda lines: lines.experiment == lines.chapter.map(CHAPTERS)]
+    reproduced = own.key[own.name.map(method_of).isin(METHODS)]
+    lines = LINES[(LINES.experiment == experiment) & ~LINES.key.isin(reproduced)]
+    declared = [e for e in reference.evaluations(lines) if not missing_package(e.estimator)]
     absent = missing_data([evaluation.dataset for evaluation in declared])
+    firsts = {e: stored_folds(e)[0] for e in declared if e.dataset not in absent}
     found = {
-        f"{e.row} on {e.dataset}, fold {position}": disagreement(e, fold)
-        for e in declared
-        if e.dataset not in absent
-        for position, fold in enumerate(stored_folds(e))
-        if e.main or (position == 0 and fold["seconds"]["total"] <= THOROUGH_SECONDS)
+        f"{e.row} on {e.dataset}": disagreement(e, fold)
+        for e, fold in firsts.items()
+        if fold["seconds"]["total"] <= THOROUGH_SECONDS
     }
     if not found:
-        pytest.skip("Its data or packages are absent, or all its folds are very slow.")
+        pytest.skip("Its data or packages are absent, or its folds are very slow or reproduced.")
     assert not {where: problem for where, problem in found.items() if problem}

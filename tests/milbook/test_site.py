@@ -1,6 +1,7 @@
 """Building and refreshing, on a tiny book; and what the real book's sources must satisfy."""
 
 import os
+import shutil
 import subprocess
 import tomllib
 from pathlib import Path
@@ -13,8 +14,9 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from mil.evaluation._runner import Run
-from milbook import catalogue
+import mil
+from mil.evaluation import _store, compare
+from milbook import measure, reference
 from milbook.cli import main
 from milbook.site import notebooks, publishing, site
 
@@ -58,6 +60,12 @@ def book(tmp_path, monkeypatch):
     write_notebook(root / "notebooks/draft.ipynb", "seed: int = 0", "raise KeyError('unwritten')")
     for module in (notebooks, site):
         monkeypatch.setattr(module, "source_root", lambda: root)
+    store = _store.Store(root / "book/reference", repairable=False)
+    for module in (measure, reference):
+        monkeypatch.setattr(module, "reference_store", lambda: store)
+    store.root.mkdir()
+    reference.update({}, whole_book=True)
+    monkeypatch.setenv("MIL_CACHE", str(tmp_path / "cache"))
     for name in ("GITHUB_REPOSITORY", "GITHUB_SHA"):
         monkeypatch.delenv(name, raising=False)
     return root
@@ -93,19 +101,43 @@ def test_build_runs_the_contents_with_their_own_parameters(book, tmp_path, monke
     assert contents(book) == before
 
 
-def test_a_full_rerun_computes_each_fold_anew_and_once(book, cache, quick_pages, monkeypatch):
-    select = 'catalogue.select(["elm"], datasets="musk1", repeats=1, folds=2)[:1]'
-    cells = eval(select)
-    monkeypatch.setattr(catalogue, "EXPERIMENTS", {"elm": lambda: cells})
-    Run().get(cells)
-    earlier = {path: path.stat().st_mtime_ns for path in cache.rglob("*.gz")}
-    code = "from mil.evaluation._runner import Run\nfrom milbook import catalogue\n"
-    code += f"run = Run(recompute).get({select})\nprint(run.computed, run.resumed)"
-    write_notebook(book / "notebooks/one.ipynb", 'recompute: str = "check"', code)
+def test_a_full_rerun_computes_each_fold_anew_and_once(book, quick_pages):
+    call = 'compare({"A": mil.MILD()}, ["musk1"], repeats=1, folds=2, progress=False'
+    eval(call + ")", {"compare": compare, "mil": mil})
+    code = f"import mil\nfrom mil.evaluation import compare\nrun = {call}, recompute=recompute)\n"
+    code += "print(run.origin['computed'], run.origin['resumed'])"
+    for name in ("one", "two"):
+        write_notebook(book / f"notebooks/{name}.ipynb", 'recompute: str = "check"', code)
     site.build(book.parent / "out", {"recompute": "all"})
-    executed = nbformat.read(book.parent / "out/source/notebooks/one.ipynb", 4)
-    assert executed.cells[-1].outputs[0].text == "0 2\n"
-    assert [path.stat().st_mtime_ns > written for path, written in earlier.items()] == [True] * 2
+    runs = (nbformat.read(book.parent / f"out/source/notebooks/{n}.ipynb", 4) for n in ("one", "two"))
+    assert [run.cells[-1].outputs[0].text for run in runs] == ["2 0\n", "0 2\n"]
+
+
+def test_in_a_whole_build_each_page_takes_its_share_of_the_selection(book):
+    path = book / "notebooks/one.ipynb"
+    write_notebook(path, 'methods: str = "MILPIS,MILD"  # the rows', "methods")
+    for chosen, share in [(["MILD", "APR"], ["MILD"]), (["APR"], None)]:
+        given = {"methods": chosen, "seed": 7}
+        assert notebooks.declared(given, path, share=True) == {"methods": share}
+        assert notebooks.declared(given, path) == {"methods": chosen}
+
+
+@pytest.mark.slow
+def test_refresh_stores_what_the_notebooks_ask_for_and_drops_the_rest(book):
+    def refreshed(model):
+        code = f"""import mil
+from mil.evaluation import compare
+from milbook import Chapter
+Chapter(globals(), "seed").record(trial=compare({{"A": {model}}}, ["musk1"], repeats=1, folds=2))"""
+        write_notebook(book / "notebooks/two.ipynb", "seed: int = 0", code)
+        notebooks.refresh()  # which passes over the reader's failing draft
+        (line,) = reference.index().itertuples()
+        assert (line.chapter, line.experiment, line.name, line.folds) == ("two", "trial", "A", 2)
+        assert [path.name for path in book.rglob("*.gz")] == [f"{line.key[6:]}.json.gz"]
+        return reference.evaluations(reference.index())[0].estimator
+
+    assert refreshed("mil.MILPIS(n_pairs=2)").n_pairs == 2
+    assert refreshed("mil.MILPIS(embedding_scaling=None)").embedding_scaling is None
 
 
 def test_a_warning_fails_the_build_and_keeps_the_earlier_site(book, tmp_path):
@@ -160,7 +192,7 @@ def test_an_edit_is_kept_in_a_folder_that_the_first_release_built(book, tmp_path
 
 
 def test_the_command_builds_the_clone_that_it_is_run_in(book, quick_pages, monkeypatch):
-    monkeypatch.setattr(site, "source_root", lambda: CHECKOUT)
+    monkeypatch.setattr(notebooks, "source_root", lambda: CHECKOUT)
     (book / "mil").mkdir()
     (book / "mil/_paths.py").touch()
     (book / "mil/__init__.py").write_text("WHOSE = 'the clone'")
@@ -203,10 +235,11 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
 
 
 def test_refresh_is_repeatable_and_spares_a_failing_notebook(book):
+    shutil.copy(book / "notebooks/draft.ipynb", book / "notebooks/one.ipynb")
     before = contents(book)
     two = book / "notebooks/two.ipynb"
-    with pytest.raises(RuntimeError, match=r"(?s)^draft.ipynb failed.*KeyError: 'unwritten'"):
-        notebooks.refresh(["draft", "two"])
+    with pytest.raises(RuntimeError, match=r"(?s)^one.ipynb failed.*KeyError: 'unwritten'"):
+        notebooks.refresh(["one", "two"])
     after = contents(book)
     assert [path for path in after if after[path] != before.get(path)] == [two]
     assert nbformat.read(two, 4).cells[-1].outputs[0].text == "False 1 ./notebooks\n"
@@ -228,7 +261,7 @@ print("A warning", file=sys.stderr)"""
 
 
 def test_refresh_refuses_unknown_names_and_installed_copies(book):
-    with pytest.raises(RuntimeError, match=r"'three'\. Choose from draft, one, two"):
+    with pytest.raises(ValueError, match=r"one or more of one, two; got .'three'"):
         notebooks.refresh(["three"])
     (book / "pyproject.toml").unlink()
     with pytest.raises(RuntimeError, match="Only a checkout"):

@@ -23,7 +23,7 @@ from milbook.groups import method_of
 from milbook.parameters import check_settings, choose, parts
 from milbook.views.style import FOR_THE_SITE
 
-_BOOK_EXTRA = ("ipykernel", "jupyter_book", "papermill", "sphinx-mathjax-offline")
+_BOOK_EXTRA = ("ipykernel", "jupyter_book", "papermill", "sphinx-mathjax-offline", "sphinx_reredirects")
 _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -95,6 +95,11 @@ def refresh(names: Sequence[str] = (), *, jobs: int = -1, scheduler: str | None 
     require_book_extra()
     check_jobs("jobs", jobs)
     root = source_root()
+    if not (root / "pyproject.toml").is_file():
+        raise RuntimeError(
+            "Only a checkout's notebooks can be refreshed. "
+            "`mil-book build` runs an installed copy's into a folder of your own."
+        )
     notebooks = contents(root)
     chosen = _some(notebooks, names)
     measure.publish()
