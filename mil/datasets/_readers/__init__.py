@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from mil._parameters import check_choice
 from mil.datasets._dataset import Dataset
-from mil.datasets._readers.options import Column, Options
+from mil.datasets._readers.options import Column, Options, as_tuple
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def read_bags(
     path: "str | os.PathLike[str] | pd.DataFrame",
     *,
-    bag: Column | None = None,
+    bag: Column | Iterable[Column] | None = None,
     label: Column | None = None,
     group: Column | None = None,
     ignore: Column | Iterable[Column] = (),
@@ -29,6 +29,8 @@ def read_bags(
     file: Column | None = None,
     unlisted: str = "error",
     as_frame: bool = False,
+    features: str | Iterable[str] = (),
+    text: Column | Iterable[Column] = (),
 ) -> Dataset:
     """Read your own bags. The layout is told by content, and nothing is unpickled.
 
@@ -40,9 +42,9 @@ def read_bags(
         PRTools `.mat`; an LJ file; a folder with `data.csv`, `bagids.csv` and `labels.csv`; a
         folder with one `.npy`, `.h5`, CSV, Parquet or xlsx file per bag; one such file; or, with
         `file`, a table that lists such files.
-    bag : str, int or False, optional
-        The column of bag ids, by name or by position from 0 (-1 is the last). It is guessed
-        only where there is no doubt. False reads a whole table as one bag.
+    bag : str, int, a sequence of them or False, optional
+        The column of bag ids, by name or by position from 0 (-1 is the last), or several that
+        name a bag together. It is guessed only where there is no doubt. False means one bag.
     label : str, int or False, optional
         The column of labels, guessed likewise. False reads the bags without labels.
     group : str or int, optional
@@ -52,9 +54,8 @@ def read_bags(
     mixed_labels : {"error", "max"}, default="error"
         What to do where labels disagree within a bag: refuse, or take their maximum.
     table : path or DataFrame, optional
-        For a folder of one file per bag, the table of labels, to which `bag`, `label`, `group`
-        and `file` then refer. The default is the folder's only table or, among tables that are
-        bags, `labels.csv`.
+        The table of labels, for a long table or a folder of one file per bag. A folder's default
+        is its only table or, among tables that are bags, `labels.csv`.
     key : str, optional
         The data set in each `.h5` file (by default "features" or "feats"), or the sheet of a
         workbook that has several.
@@ -64,7 +65,7 @@ def read_bags(
         The decimal mark, where that is in doubt. Stating it also allows thousands separators.
     encoding : str, optional
         The encoding of text files, such as "cp1251" or "gbk". It is not needed for UTF-8,
-        UTF-16 and Windows-1252.
+        Windows-1252, and UTF-16 with a byte-order mark.
     keep : str, int or a sequence of them, default=()
         Columns that describe the instances, such as a tile's name and position. They go into
         `instance_info`, and are not features. The `coords` of `.h5` files always go there.
@@ -72,10 +73,14 @@ def read_bags(
         The column of the table of labels that gives each file's name or path. If `bag` is
         another column, such as the patient, all files with the same id there form one bag.
     unlisted : {"error", "skip"}, default="error"
-        What to do with bag files that the table of labels does not list.
+        What to do with bags that the table of labels does not list.
     as_frame : bool, default=False
         Whether to give each bag as a DataFrame, which keeps missing values as NaN and text
         columns as categories. Otherwise bags are arrays, and such cells are refused.
+    features : str or a sequence of str, default=()
+        The only features to read, in this order, such as those that a model was trained on.
+    text : str, int or a sequence of them, default=()
+        Features to keep as text, so that "01" stays a code. It implies `as_frame=True`.
 
     Returns
     -------
@@ -88,17 +93,6 @@ def read_bags(
     ValueError
         If the content is ambiguous, wrong or too large. The message names the file, the line
         or bag, and the cause.
-    TypeError
-        If `path` is another library's table or array. The message says how to convert it.
-    FileNotFoundError
-        If a path does not exist.
-    ImportError
-        If Parquet, xlsx, `.h5` or `.zst` is read without the `io` extra.
-
-    Warns
-    -----
-    UserWarning
-        If a feature, an id or a class may be something else.
 
     Examples
     --------
@@ -112,11 +106,6 @@ def read_bags(
     Dataset(2 bags, 3 instances, 1 features)
     >>> data.bag_ids.tolist(), data.y.tolist(), data.feature_names
     (['007', '7'], [1, 0], ('area',))
-    >>> raw = rows.assign(area=[0.5, 1.0, None], stain=["HE", "IHC", "HE"])
-    >>> read_bags(raw, bag="slide", label="ill", as_frame=True).bags[0]
-       area stain
-    0   0.5    HE
-    1   NaN    HE
     """
     from mil.datasets._readers.layouts import read  # pandas is slow to import
 
@@ -125,13 +114,14 @@ def read_bags(
     check_choice("header", header, (None, True, False))
     check_choice("decimal", decimal, (None, ".", ","))
     check_choice("as_frame", as_frame, (False, True))
+    ids = () if bag is False else as_tuple(bag)
     options = Options(
-        bag=None if bag is False else bag,
+        bag=ids[0] if len(ids) == 1 else ids or None,
         one_bag=bag is False,
         label=None if label is False else label,
         group=group,
-        ignore=_as_tuple(ignore),
-        keep=_as_tuple(keep),
+        ignore=as_tuple(ignore),
+        keep=as_tuple(keep),
         file=file,
         skip_unlisted=unlisted == "skip",
         labelled=label is not False and not (bag is False and label is None),
@@ -140,12 +130,11 @@ def read_bags(
         header=header,
         decimal=decimal,
         encoding=encoding,
-        as_frame=as_frame,
+        as_frame=as_frame or bool(as_tuple(text)),
+        features=tuple(map(str, as_tuple(features))) or None,
+        text_features=as_tuple(text),
     )
-    return read(path, table, options)
-
-
-def _as_tuple(columns: Column | Iterable[Column] | None) -> tuple[Column, ...]:
-    if isinstance(columns, Iterable) and not isinstance(columns, str):
-        return tuple(columns)
-    return () if columns is None else (columns,)
+    data = read(path, table, options)
+    if options.features and data.feature_names is None:
+        raise ValueError(f"{path}: its features have no names, so leave out features=.")
+    return data

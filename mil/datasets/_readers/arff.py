@@ -145,7 +145,8 @@ def _read_header(lines: Iterator[tuple[int, str]]) -> _Header:
 def _read_rows(lines: Iterator[tuple[int, str]], header: _Header, options: Options) -> Table:
     """One row per instance, with the values outside the bag repeated in each."""
     names, inner = header.names, header.inner
-    id_at = None if options.bag is None else locate(options.bag, names, len(names))
+    is_one = options.bag is not None and not isinstance(options.bag, tuple)
+    id_at = locate(options.roles[0], names, len(names)) if is_one else None
     numbers, weights = [0], set()
 
     def values(text: str, count: int, number: int) -> list[str]:

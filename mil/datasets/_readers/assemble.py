@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mil._labels import check_labels, check_leading_zeros
 from mil._warn import warn
 from mil.datasets._dataset import Dataset
 from mil.datasets._readers import cells
@@ -26,6 +27,7 @@ _PERHAPS_MISSING = (
     *("unknown", "missing", "none", "pending", "tbd", ".", "-", "–", "—", "n.a.", "n.d."),
     *("no data", "unspecified", "undetermined"),
 )
+_IF_MISSING = "If it stands for a missing value, fill in or remove its rows."
 _BRACKETED_WORDS = re.compile(r"\[[A-Za-z ]{4,}\]")
 _LONG_FLOAT = re.compile(r"\d([.,]\d+)?[eE]\+(1[1-9]|[2-9]\d)")
 _ROUNDED = (
@@ -75,10 +77,7 @@ class Membership:
                 raise ValueError(_ROUNDED.format(place, what, text))
             if not doubtful:
                 raise ValueError(f"{place} has no {what}{_instead(text)}")
-            warn(
-                f"{text!r} was read as one {what}, from {place} on. If it stands for a missing "
-                "value, fill in or remove these rows."
-            )
+            warn(f"{text!r} was read as one {what}, from {place} on. {_IF_MISSING}")
 
     def positions(self) -> np.ndarray:
         """The position of each row within its bag."""
@@ -124,7 +123,9 @@ class Membership:
         if (row := first_true(missing[codes])) is not None:
             bag, text = self.ids[self.codes[row]], texts[codes[row]]
             raise ValueError(f"{self.place(row)} (bag {bag!r}) has no label{_instead(text)}")
+        check_leading_zeros(texts)
         values = _label_values(texts, options.decimal)
+        check_labels(values[codes[self.first]])
         rank = values if values.dtype.kind != "U" else self._rank_text(codes, texts)
         if options.take_max and rank is not None:
             by_rank = np.lexsort((-rank[codes].astype(float), self.codes))
@@ -142,15 +143,10 @@ class Membership:
         """The order of text labels, if they have one. Two spellings of one label are refused."""
         seen: dict[str, str] = {}
         words = [text for text in texts if not cells.is_number(text)]
-        among_numbers = len(words) == 1 and len(texts) > 2
-        doubtful = [word for word in words if among_numbers or _may_be_missing(word, texts)]
-        if "+" in words:
-            doubtful = [word for word in doubtful if word not in ("-", "–")]
-        if doubtful:
-            warn(
-                f"The label {doubtful[0]!r} was read as a class. If it stands for a missing value, "
-                "remove its rows."
-            )
+        lone = len(words) == 1 and len(texts) > 2
+        doubtful = [word for word in words if lone or _may_be_missing(word, texts)]
+        if doubtful and "+" not in words:
+            warn(f"The label {doubtful[0]!r} was read as a class. {_IF_MISSING}")
         for code, text in enumerate(texts):
             if (other := seen.setdefault(fold(text).rstrip("."), text)) != text:
                 raise ValueError(

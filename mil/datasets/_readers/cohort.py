@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from mil._warn import warn
 from mil.datasets._readers.assemble import Membership
 from mil.datasets._readers.cells import encode, listing, to_text
-from mil.datasets._readers.options import LABEL_NAMES, Options
+from mil.datasets._readers.options import LABEL_NAMES, Column, Options, as_tuple
 from mil.datasets._readers.table import Table, filled_rows
 
 ARRAY_SUFFIXES = (".npy", ".h5", ".hdf5")
@@ -117,15 +117,13 @@ def unlabelled(files: BagFiles) -> Cohort:
 def from_labels(table: Table, files: BagFiles, options: Options) -> Cohort:
     """The bags in the table's order."""
     bag, label, group = map(table.find, (options.bag, options.label, options.group))
-    taken = {label, group, *map(table.find, (*options.ignore, *options.keep))}
-    free = [j for j in range(len(table.columns)) if j not in taken]
     file = table.find(options.file)
     if file is None:
         file = _guess_file(table, files, bag, label, group, options)
-    if label is None and options.labelled:
-        label = _guess_label(table, [j for j in free if j not in (bag, file, *table.spare)])
+    label = find_label(table, replace(options, file=file))
+    roles = [*map(table.find, as_tuple(options.bag)), label, group, file]
     # Other columns may be longer, as where each split has its own.
-    rows = filled_rows([table.columns[j] for j in (bag, label, group, file) if j is not None])
+    rows = filled_rows([table.columns[j] for j in roles if j is not None])
     table = table.take(rows)
     paths = _paths(table, file, files)
     if not options.skip_unlisted:
@@ -135,7 +133,7 @@ def from_labels(table: Table, files: BagFiles, options: Options) -> Cohort:
                 f"files have no row, and so no label: {listing(path.name for path in unlisted)}. "
                 "Add their rows, or pass unlisted='skip' to read only the table's files."
             )
-    ids = files.ids(paths) if bag in (None, file) else table.column(bag)
+    ids = files.ids(paths) if options.bag is None or bag == file else table.column(options.bag)
     members = Membership(ids, table.place)
     members.check_ids()
     owners: dict[Path, int] = {}
@@ -150,8 +148,30 @@ def from_labels(table: Table, files: BagFiles, options: Options) -> Cohort:
         by_bag,
         members.labels(None if label is None else table.columns[label], options),
         None if group is None else members.groups(table.columns[group]),
-        tuple(table.names[j] for j in (bag, label, group, file) if table.names and j is not None),
+        role_names(table, roles),
     )
+
+
+def role_names(table: Table, roles: list[int | None]) -> tuple[str, ...]:
+    """The names under which the instances' table may repeat these columns. pandas' 0 is none."""
+    names = (table.names[j] for j in roles if table.names and j is not None)
+    return tuple(name for name in names if name and not name.isdigit())
+
+
+def divide(table: Table, options: Options) -> tuple[Options, Options]:
+    """The options for a table of labels, and those for the instances that it labels."""
+
+    def part(columns: tuple[Column, ...], in_table: bool) -> tuple[Column, ...]:
+        return tuple(column for column in columns if table.has(column) == in_table)
+
+    inner = replace(for_instances(options), ignore=part(options.ignore, False))
+    outer = replace(options, ignore=part(options.ignore, True), keep=part(options.keep, True))
+    return outer, replace(inner, keep=part(options.keep, False))
+
+
+def for_instances(options: Options) -> Options:
+    """The options without those that refer to a table of labels."""
+    return replace(options, bag=None, label=None, group=None, file=None, labelled=False)
 
 
 def count_files(table: Table, j: int, files: BagFiles) -> int:
@@ -188,10 +208,15 @@ def _guess_file(
     return best[0]
 
 
-def _guess_label(table: Table, others: list[int]) -> int | None:
+def find_label(table: Table, options: Options) -> int | None:
+    """The column of labels: as given, or by its name, or the only one beside the ids."""
+    if options.label is not None or not options.labelled:
+        return table.find(options.label)
+    taken = {*map(table.find, options.columns), *table.spare}
+    others = [j for j in range(len(table.columns)) if j not in taken]
     found = [j for j in table.called(LABEL_NAMES) if j in others]
     if len(found) != 1 and others:
-        if len(table.columns) > 2:
+        if len(table.columns) > max(2, len(as_tuple(options.bag)) + 1):
             raise ValueError(
                 f"pass label= to name the labels' column, or label=False. {table.overview()}"
             )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mil._warn import warn
+from mil.datasets._dataset import Dataset
 from mil.datasets._readers import cells
 from mil.datasets._readers.assemble import Membership
 from mil.datasets._readers.options import BAG_NAMES, LABEL_NAMES, Options, fold
@@ -49,6 +50,10 @@ def guess_bag(table: Table, label: int | None, left_out: set[int | None]) -> int
 def guess_label(table: Table, free: list[int], members: Membership, options: Options) -> int | None:
     """The column of labels among the free ones. With label=False, it is still no feature."""
     found = [j for j in table.called(LABEL_NAMES) if j in free]
+    if found and not (options.labelled or members.is_constant(column := table.columns[found[0]])):
+        if column.nunique() > 2 and not options.take_max:  # a name alone does not make a label
+            return None
+        warn(f"{table.title(found[0])} was left out as labels. If it is a feature, rename it.")
     if table.names is None:
         edges = {0, 1, len(table.columns) - 1}.intersection(free)
         found = sorted(j for j in edges if _is_class_of(table.columns[j], members))
@@ -124,6 +129,19 @@ def _counts_rows(column: pd.Series, members: Membership) -> bool:
     return np.array_equal(np.sort(steps), np.arange(len(steps))) or (
         len(members.ids) < len(steps) and np.array_equal(steps, members.positions())
     )
+
+
+def refuse_labels_as_features(data: Dataset) -> None:
+    """Refuse a feature with a label's name whose largest value in each bag tells the label."""
+    for j, name in enumerate(data.feature_names or ()):
+        if data.y is not None and fold(name) in _OTHER_LABELS:
+            tops = [max(pd.DataFrame(bag).iloc[:, j].dropna(), default="") for bag in data.bags]
+            n_pairs = len({*zip(tops, data.y, strict=True)})
+            mirrors = len(set(data.y)) == len(set(tops)) == n_pairs <= len(tops) / 2
+            if n_pairs > 1 and (mirrors or tops == data.y.tolist()):
+                raise ValueError(
+                    f"column {name!r} repeats the labels. Pass it as ignore= or keep=."
+                )
 
 
 def warn_of_features(

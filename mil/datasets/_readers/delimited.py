@@ -41,7 +41,7 @@ _SAMPLE_CHARACTERS = 2**16
 
 def from_text(file: TextFile, options: Options, *, all_text: bool = False) -> Table:
     """The table in a text file."""
-    check_memory(file.n_characters)
+    check_memory(len(file.content))
     separator = _separator(file, options)
 
     def place(at: int) -> str:
@@ -52,16 +52,16 @@ def from_text(file: TextFile, options: Options, *, all_text: bool = False) -> Ta
         _refuse_stray_quotes(file, separator)
     path = file.path if _is_plain(file) else None
     table = _parse(file.open, separator, options, place, all_text, path=path)
-    return replace(table, ends_within_line=file.ends_within_line)
+    return replace(table, ends_within_line=not file.content.endswith((b"\n", b"\r")))
 
 
 def _is_plain(file: TextFile) -> bool:
-    """Whether the file itself is ASCII with line feeds, and no cell can start with a space."""
+    """Whether the file itself is UTF-8 with line feeds, and no cell can start with a space."""
     content = file.content
     padded = b" " in content and (
-        content[0] == ord(" ") or re.search(rb" (?<=[,;|\t\n] )", content)
+        content.startswith(b" ") or re.search(rb" (?<=[,;|\t\n] )", content)
     )
-    return file.is_ascii and not (file.compressed or padded or b"\r" in content)
+    return file.is_as_stored and not (padded or b"\r" in content)
 
 
 def _refuse_stray_quotes(file: TextFile, separator: str) -> None:
@@ -142,10 +142,10 @@ def _separator(file: TextFile, options: Options) -> str:
     for separator in "\t;,|":
         rows = [next(csv.reader([line], delimiter=separator)) for line in lines]
         parted = [row for row in rows if len(row) > 1]
+        named = any(options.names.intersection(map(fold, row)) for row in parted[:10])
         # A comma in the title alone does not make a CSV.
-        if 2 * len(parted) >= len(rows) > 0 or any(len(row) > 1 for row in rows[-2:]):
+        if named or 2 * len(parted) >= len(rows) > 0 or any(len(row) > 1 for row in rows[-2:]):
             numbers = sum(is_number(cell) for row in parted for cell in row[:20] + row[-1:])
-            named = any(options.names.intersection(map(fold, row)) for row in parted[:10])
             scores[separator] = (named, numbers, max(Counter(map(len, parted)).values()))
     return max(scores, key=scores.__getitem__, default=" ")
 

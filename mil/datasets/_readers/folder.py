@@ -18,8 +18,8 @@ from mil.datasets._readers.cells import listing, to_categories
 from mil.datasets._readers.cohort import ARRAY_SUFFIXES, PACKED_SUFFIXES, TABLE_SUFFIXES, BagFiles
 from mil.datasets._readers.files import check_memory, errors_about, signature
 from mil.datasets._readers.long_table import read_table
-from mil.datasets._readers.options import BAG_NAMES, LABEL_NAMES, Column, Options, fold
-from mil.datasets._readers.sources import Source, name_of, open_table
+from mil.datasets._readers.options import BAG_NAMES, LABEL_NAMES, Options, fold
+from mil.datasets._readers.sources import Source, name_of, open_labels, open_table
 from mil.datasets._readers.table import Table
 from mil.datasets._readers.workbook import has_sheet
 
@@ -115,57 +115,34 @@ def _joins_files(source: Path, files: BagFiles, options: Options) -> bool:
         if options.bag is not None:
             table = _label_table(source, files, options)
             bag = table.find(options.bag)
-            return bag is not None and not cohort.count_files(table, bag, files)
+            return bag is None or not cohort.count_files(table, bag, files)
     return False
 
 
 def _label_table(source: Source, files: BagFiles, options: Options) -> Table:
     """Such a table may hold no number, so its header is the row that names no file."""
-    sheet = options.key if has_sheet(source, options.key) else None
-
-    def parse(header: bool | None) -> Table:
-        stated = replace(options, header=header, key=sheet, ignore=(), keep=())
-        return open_table(source, stated, all_text=True)
-
     if any(isinstance(column, str) for column in options.roles):
-        return parse(True)
+        return open_labels(source, options, True)
     if options.header is not None and not (files.expected and _are_tables(files.expected)):
-        return parse(options.header)
-    table = parse(True)
-    return parse(False) if any(map(files.find, table.names or ())) else table
+        return open_labels(source, options, options.header)
+    table = open_labels(source, options, True)
+    return open_labels(source, options, False) if any(map(files.find, table.names or ())) else table
 
 
 def _read(files: BagFiles, labels: Source | None, options: Options) -> Dataset:
-    within = Options(
-        ignore=options.ignore,
-        keep=options.keep,
-        labelled=False,
-        one_bag=True,
-        key=options.key,
-        header=options.header,
-        decimal=options.decimal,
-        encoding=options.encoding,
-        features=options.features,
-        as_frame=options.as_frame,
-        text_features=options.text_features,
-    )
     roles = {fold(column) for column in options.roles if isinstance(column, str)}
     if labels is None:
+        within = cohort.for_instances(options)
         return _read_bags(cohort.unlabelled(files), files, pd.DataFrame(), within, roles)
     with errors_about(name_of(labels)):
         table = _label_table(labels, files, options)
-
-        def part(columns: tuple[Column, ...], in_table: bool) -> tuple[Column, ...]:
-            return tuple(column for column in columns if table.has(column) == in_table)
-
-        options = replace(options, ignore=part(within.ignore, True), keep=part(within.keep, True))
-        within = replace(within, ignore=part(within.ignore, False), keep=part(within.keep, False))
+        options, within = cohort.divide(table, options)
         listed = cohort.from_labels(table, files, options)
         first = next(iter(listed.files[0].values()))
         if has_sheet(labels, options.key) and not has_sheet(first, options.key):
             within = replace(within, key=None)
-    # A column without a name, or with pandas' default 0, is not the bags' column of that name.
-    roles |= {fold(name) for name in listed.column_names if name and not name.isdigit()}
+    roles |= set(map(fold, listed.column_names))
+    within = replace(within, labels_apart=listed.y is not None)
     return _read_bags(listed, files, table.describe(options), within, roles)
 
 
@@ -189,7 +166,7 @@ def _read_bags(
         for row, path in of_bag.items():
             with errors_about(path):
                 bag, info, names, found, extractor = _read_file(
-                    path, replace(options, features=names), roles
+                    path, replace(options, features=names, one_bag=True), roles
                 )
                 extractors.setdefault(extractor, path.name)
                 if path == paths[0]:
@@ -257,6 +234,13 @@ def _read_file(path: Path, options: Options, roles: set[str]) -> BagFile:
             "Join such tables with pandas.concat, and pass the DataFrame."
         )
     data = read_table(replace(table, spare=table.spare | set(repeated)), options)
+    read = {*map(fold, (*(data.feature_names or ()), *map(str, options.columns)))}
+    for j in table.called([name for name in LABEL_NAMES if name not in read]):
+        if table.columns[j].nunique() > 2 and not options.take_max:
+            raise ValueError(
+                f"column {table.title(j)} varies here, so it is no label. List it in features= "
+                "or in ignore=."
+            )
     (bag,) = data.bags
     info = data.instance_info[0] if data.instance_info else pd.DataFrame(index=range(len(bag)))
     return BagFile(bag, info, data.feature_names, frozenset(table.names or ()) - {""})

@@ -1,6 +1,5 @@
 """Sound files that are not read: what each is, and how to export it."""
 
-import codecs
 import re
 
 from mil.datasets._readers.cells import listing
@@ -40,7 +39,6 @@ _BINARY = {
     rb"%PDF-": f"a PDF document. {_AS_TABLE}",
     rb"\x89PNG|\xff\xd8\xff|II[*+]\0|MM\0[*+]|.{128}DICM": "an image. Extract its features first",
 }
-_PACKED = rb"\x93NUMPY|\x89HDF|PAR1\x15|MATLAB \d\.\d MAT"
 # By the name of a file within the archive.
 _ARCHIVES = {
     r".*/data\.pkl|.*/constants\.pkl": _TORCH,
@@ -94,19 +92,16 @@ def refuse_text(lines: str) -> None:
         raise ValueError(f"it is {kinds[0]}.") from None
 
 
-def why_not_text(content: bytes, error: UnicodeDecodeError | None = None) -> str:
-    """The message for bytes that do not decode, or that hold a NUL."""
-    if re.match(_PACKED, content):
-        return "it is a binary file where a table of text belongs. If it is compressed, unpack it."
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and len(content) % 2:
-        return "it is UTF-16 that ends within a character, so it is truncated. Copy it again."
-    if error is None or b"\0" in content:
+def why_not_text(content: bytes, encoding: str) -> str:
+    """The message for bytes that are not text in this encoding, or that hold a NUL."""
+    text = content.decode(encoding, "replace")
+    if "\0" in text:
         return (
-            "it has NUL bytes, so it is a binary format that is not read, or text that needs "
-            f"encoding=. {_AS_TABLE}."
+            "it has NUL bytes, so it is a binary format where a table of text belongs, or UTF-16 "
+            "that needs encoding='utf-16-le' or 'utf-16-be'. If it is compressed, unpack it."
         )
-    line = len(content[: error.start + 1].splitlines())
+    line = len((text.partition("\ufffd")[0] + ".").splitlines())
     return (
-        f"line {line} has the byte {content[error.start]:#x}, which is not {error.encoding}. "
-        "Correct it, or pass encoding= to name the file's code page, such as 'cp1251' or 'gbk'."
+        f"line {line} is not {encoding}. If the file is not damaged or truncated, pass encoding= "
+        "to name its code page, such as 'cp1251' or 'gbk'."
     )

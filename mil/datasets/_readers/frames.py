@@ -34,7 +34,9 @@ def from_frame(frame: pd.DataFrame) -> Table:
 
 
 def _plain(column: pd.Series) -> pd.Series:
-    """Nullable and Arrow numbers as NumPy's, which need no conversion cell by cell."""
+    """Bands of `pandas.cut` as text, as in a file; nullable and Arrow numbers as NumPy's."""
+    if column.dtype == "category" and isinstance(column.cat.categories, pd.IntervalIndex):
+        return column.cat.rename_categories(str).cat.as_unordered()
     if isinstance(column.dtype, np.dtype) or column.dtype.kind not in "fiu" or column.hasnans:
         return column
     return pd.Series(column.to_numpy())

@@ -10,7 +10,7 @@ import pandas as pd
 
 from mil._named import with_names
 from mil.datasets._dataset import Dataset
-from mil.datasets._readers import folder, foreign, svm, three_files
+from mil.datasets._readers import columns, folder, foreign, joined, svm, three_files
 from mil.datasets._readers.arff import attribute_names, read_arff
 from mil.datasets._readers.bag_files import HDF5, NUMPY
 from mil.datasets._readers.c45 import read_c45, schema_of
@@ -31,7 +31,10 @@ _MATLAB = b"MATLAB "
 
 def read(path: Any, table: Any, options: Options) -> Dataset:
     """The bags in a source, each with the names of its features if the source has any."""
-    data = _read_source(as_source(path), None if table is None else as_source(table), options)
+    source = as_source(path)
+    data = _read_source(source, None if table is None else as_source(table), options)
+    with errors_about(name_of(source)):
+        columns.refuse_labels_as_features(data)
     if options.as_frame:
         return replace(data, bags=[pd.DataFrame(bag, copy=False) for bag in data.bags])
     return replace(data, bags=[with_names(bag, data.feature_names) for bag in data.bags])
@@ -44,6 +47,8 @@ def column_names(path: Any, table: Any, options: Options) -> list[str] | None:
         return None
     if isinstance(source, Path) and source.is_dir():
         return folder.column_names(source, None if table is None else as_source(table), options)
+    if table is not None:
+        source = as_source(table)
     with errors_about(name_of(source)):
         opened = open_source(source, options)
         if isinstance(opened, Table):
@@ -77,9 +82,9 @@ def _read_source(source: Source, table: Source | None, options: Options) -> Data
     if isinstance(source, Path) and source.is_dir():
         return folder.read_folder(source, table, options)
     if table is not None:
-        raise ValueError(
-            f"{name_of(source)}: table= goes with a folder of one file per bag, which this is not."
-        )
+        if options.one_bag or options.file is not None or _starts_with(source, HDF5, NUMPY):
+            raise ValueError(f"{name_of(source)}: table= goes with a folder, or a table of bags.")
+        return joined.read_joined(source, table, options)
     if isinstance(source, Path) and _starts_with(source, HDF5, NUMPY):
         return folder.read_single(source, options)
     if options.file is not None:

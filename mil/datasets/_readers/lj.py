@@ -13,7 +13,7 @@ from mil.datasets._readers.text import TextFile
 
 def read_lj(file: TextFile, options: Options) -> Dataset:
     """Labels are real numbers, and bags are numbered from 1."""
-    check_memory(file.n_characters)
+    check_memory(len(file.content))
     lines = file.lines("#")
 
     def take(count: int, what: str) -> tuple[int, np.ndarray]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,10 @@ import pandas as pd
 from mil._resources import thread_map
 from mil._warn import warn
 from mil.datasets._dataset import Dataset
-from mil.datasets._readers import cells, columns
+from mil.datasets._readers import cells, columns, vectors
 from mil.datasets._readers.assemble import KEEP_GAPS, Membership
 from mil.datasets._readers.files import check_size
-from mil.datasets._readers.options import Options
+from mil.datasets._readers.options import LABEL_NAMES, Options, as_tuple, fold
 from mil.datasets._readers.table import Table, locate
 
 _BLOCK_VALUES = 2**18
@@ -24,64 +25,64 @@ _BAG_FILE = re.compile(r".*\.(npy|h5|hdf5|csv)", re.IGNORECASE)
 def read_table(table: Table, options: Options) -> Dataset:
     """Group the rows into bags."""
     bag, label, group = map(table.find, (options.bag, options.label, options.group))
-    left_out = {table.find(column) for column in options.ignore}
-    if bag is None and not options.one_bag and table.ids is None:
+    left_out = set(map(table.find, options.ignore))
+    if options.bag is None and not options.one_bag and table.ids is None:
         bag = columns.guess_bag(table, label, left_out)
-    if bag is not None and bag == label:
-        raise ValueError(f"column {table.title(bag)} cannot be both bag and label.")
-    members = Membership(table.column(bag), table.place)
+    ids = {bag, *map(table.find, as_tuple(options.bag))}
+    if label is not None and label in ids:
+        raise ValueError(f"column {table.title(label)} cannot be both bag and label.")
+    members = Membership(table.column(options.bag if bag is None else bag), table.place)
     members.check_ids()
+    info = members.split(table.describe(options).iloc[members.order]) if options.keep else None
+    text = {locate(name, table.names, len(table.columns)) for name in options.text_features}
+    table = replace(table, categories=table.categories | text)
+    taken = left_out | table.spare | ids | {label, group, *map(table.find, options.keep)}
+    free = [j for j in range(len(table.columns)) if j not in taken]
     if options.features:
+        wanted = {fold(name) for name in options.features}
+        table, _ = vectors.spread(table, table.called([n.removesuffix(" 0") for n in wanted]))
         features = [locate(name, table.names, len(table.columns)) for name in options.features]
+        named = [j for j in table.called(LABEL_NAMES) if j in free and j not in features]
+        label = named[0] if label is None and len(named) == 1 else label
     else:
-        taken = left_out | table.spare | {bag, label, group, *map(table.find, options.keep)}
-        free = [j for j in range(len(table.columns)) if j not in taken]
-        free = sorted(set(free) - columns.bookkeeping(table, free, bag, members))
-        if label is None:
-            label = columns.guess_label(table, free, members, options)
-        features = [j for j in free if j != label]
+        free = sorted(set(free) - (columns.bookkeeping(table, free, bag, members) - text))
+        if label is None and not options.labels_apart:
+            label = columns.guess_label(table, [j for j in free if j not in text], members, options)
+        table, features = vectors.spread(table, (j for j in free if j != label))
     names = _feature_names(table, features)
     check_size(len(members.order), len(features))
     values, decimal = _values(table, features, options)
     first = np.array([column[0] for column in values if isinstance(column, np.ndarray)], float)
-    _refuse_header_as_row(table, bag, label, features, first, members, options)
+    if table.names is not None and bag is not None:
+        _refuse_repeated_header(table.names[bag], table.names[features[0]], members)
+    elif not table.names and label is not None and options.header is None and table.header_guessed:
+        _refuse_header_as_row(table.columns[label], first)
     if decimal == ",":
         options = replace(options, decimal=decimal)
     y = members.labels(None if label is None else table.columns[label], options)
     groups = None if group is None else members.groups(table.columns[group])
     if not options.features:
         columns.warn_of_features(table, features, members, options)
-    info = members.split(table.describe(options).iloc[members.order]) if options.keep else None
     X = _frame(values, names, members.order) if options.as_frame else _matrix(values, members.order)
     return Dataset(members.split(X), y, members.ids.astype(str), groups, names, instance_info=info)
 
 
-def _refuse_header_as_row(
-    table: Table,
-    bag: int | None,
-    label: int | None,
-    features: list[int],
-    first: np.ndarray,
-    members: Membership,
-    options: Options,
-) -> None:
+def _refuse_repeated_header(bag: str, feature: str, members: Membership) -> None:
     """A header whose features have numbers for names would read as an instance."""
-    if table.names is not None:
-        if bag is None or table.names[bag] not in members.ids:
-            return
-        row = members.first[members.ids.tolist().index(table.names[bag])]
-        if cells.is_number(table.names[features[0]]) and not cells.is_number(table.names[bag]):
-            raise ValueError(f"{table.place(row)} repeats the header. Remove it.")
-    elif label is not None and options.header is None and table.header_guessed:
-        codes, texts = cells.encode(table.columns[label])
-        counts = np.bincount(codes)
-        lone = len(counts) > 2 and counts[0] == 1 < counts.max() and not cells.is_number(texts[0])
-        like_names = (first % 1 == 0).all() or cells.is_monotonic(first)
-        if lone and like_names:
-            raise ValueError(
-                f"only its first row has the label {texts[0]!r}, so that row may be a header. "
-                "Pass header=True or header=False."
-            )
+    if bag in members.ids and cells.is_number(feature) and not cells.is_number(bag):
+        row = members.first[members.ids.tolist().index(bag)]
+        raise ValueError(f"{members.place(row)} repeats the header. Remove it.")
+
+
+def _refuse_header_as_row(labels: pd.Series, first: np.ndarray) -> None:
+    codes, texts = cells.encode(labels)
+    counts = np.bincount(codes)
+    lone = len(counts) > 2 and counts[0] == 1 < counts.max() and not cells.is_number(texts[0])
+    if lone and ((first % 1 == 0).all() or cells.is_monotonic(first)):
+        raise ValueError(
+            f"only its first row has the label {texts[0]!r}, so that row may be a header. "
+            "Pass header=True or header=False."
+        )
 
 
 def _feature_names(table: Table, features: list[int]) -> tuple[str, ...] | None:
@@ -108,10 +109,8 @@ def _feature_names(table: Table, features: list[int]) -> tuple[str, ...] | None:
 
 def _values(table: Table, features: list[int], options: Options) -> tuple[list[Any], str | None]:
     """Each feature as numbers or categories, and the decimal mark that they turn out to use."""
-    declared = {*table.categories, *map(table.find, options.text_features)}
-    values: dict[int, Any] = {
-        j: _categories(table.columns[j]) for j in features if options.as_frame and j in declared
-    }
+    declared = table.categories if options.as_frame else ()
+    values = {j: _categories(table.columns[j]) for j in features if j in declared}
     unsettled = [j for j in features if j not in values]
     arrays = {
         j: table.columns[j].to_numpy() for j in unsettled if cells.is_numeric(table.columns[j])
@@ -145,8 +144,6 @@ def _holds_words(
     words = unread & np.array([*map(cells.is_word, texts)])[codes]
     if (row := cells.first_true(words)) is None:
         return False
-    if isinstance(table.columns[j].iloc[row], list | np.ndarray):
-        raise ValueError(_complaint(table, j, row))
     if np.array([*map(cells.is_number, texts)])[codes].sum() > words.sum():
         warn(
             f"Column {table.title(j)} is mostly numbers, but was read as text, since "
@@ -187,14 +184,13 @@ def _convert(
     values = np.array(numbers, dtype=float)[codes]
     if decimal == ",":  # cells that are numbers already owe nothing to the mark
         raw: Any = column.to_numpy(dtype=object)
-        typed = np.array([isinstance(cell, float | np.floating) for cell in raw])
+        typed = np.array([isinstance(cell, float | np.floating | Decimal) for cell in raw])
         values[typed] = raw[typed]
     return values
 
 
 def _complaint(table: Table, j: int, row: int) -> str:
-    value = table.columns[j].iloc[row]
-    cell = cells.to_text(value)
+    cell = cells.to_text(table.columns[j].iloc[row])
     if not cell and table.ends_within_line and row == len(table.columns[j]) - 1:
         remedy = "The row ends early, so the file may be truncated. Complete or remove it."
     elif cell == cells.UNCALCULATED:
@@ -203,8 +199,6 @@ def _complaint(table: Table, j: int, row: int) -> str:
         remedy = KEEP_GAPS if cells.is_missing(cell) else "Correct it, or remove the row."
     elif cells.is_number(cell):
         remedy = "Use one decimal mark; to allow thousands separators, pass it as decimal=."
-    elif isinstance(value, list | np.ndarray):
-        remedy = "Give each number a column, as pandas.DataFrame(column.tolist()) does."
     elif _BAG_FILE.fullmatch(cell):
         remedy = f"Pass file={table.title(j)} to read these files, or else ignore the column."
     else:

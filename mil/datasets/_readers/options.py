@@ -1,6 +1,7 @@
 """What the caller says about a file."""
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
 
@@ -15,20 +16,27 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
+def as_tuple(columns: Column | Iterable[Column] | None) -> tuple[Column, ...]:
+    """No column, one or several, as a tuple."""
+    if isinstance(columns, Iterable) and not isinstance(columns, str):
+        return tuple(columns)
+    return () if columns is None else (columns,)
+
+
 @dataclass(frozen=True)
 class Options:
     """The arguments of `read_bags`, as the readers use them."""
 
-    bag: Column | None = None
+    bag: Column | tuple[Column, ...] | None = None
     label: Column | None = None
     group: Column | None = None
     ignore: tuple[Column, ...] = ()
     labelled: bool = True
+    labels_apart: bool = False  # another table has them, so no column here is the label
     take_max: bool = False
     key: str | None = None
     header: bool | None = None
     decimal: str | None = None
-    # For a second file that must match a first: the only features to read, in this order.
     features: tuple[str, ...] | None = None
     # For a second file that is sparse: the first one's number of features.
     n_features: int | None = None
@@ -38,8 +46,7 @@ class Options:
     skip_unlisted: bool = False
     encoding: str | None = None
     as_frame: bool = False
-    # For a second file: the features that are text in the first, though they may look like numbers.
-    text_features: tuple[str, ...] = ()
+    text_features: tuple[Column, ...] = ()
 
     def __post_init__(self) -> None:
         wrong = [
@@ -57,7 +64,8 @@ class Options:
     @property
     def roles(self) -> list[Column]:
         """The columns that the caller gives as bag, label, group or file."""
-        return [c for c in (self.bag, self.label, self.group, self.file) if c is not None]
+        given = (*as_tuple(self.bag), self.label, self.group, self.file)
+        return [column for column in given if column is not None]
 
     @property
     def columns(self) -> list[Column]:

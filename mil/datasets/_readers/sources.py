@@ -3,6 +3,7 @@
 import errno
 import os
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,7 +15,7 @@ from mil.datasets._readers.files import library_errors, signature
 from mil.datasets._readers.options import Options
 from mil.datasets._readers.table import Table
 from mil.datasets._readers.text import TextFile
-from mil.datasets._readers.workbook import from_workbook
+from mil.datasets._readers.workbook import from_workbook, has_sheet
 
 Source: TypeAlias = Path | pd.DataFrame
 
@@ -75,3 +76,10 @@ def open_table(source: Source, options: Options, *, all_text: bool = False) -> T
     """The table in a source that can hold no other layout."""
     opened = open_source(source, options, all_text=all_text)
     return opened if isinstance(opened, Table) else from_text(opened, options, all_text=all_text)
+
+
+def open_labels(source: Source, options: Options, header: bool) -> Table:
+    """A table of labels, all as text."""
+    sheet = options.key if has_sheet(source, options.key) else None
+    stated = replace(options, header=header, key=sheet, ignore=(), keep=())
+    return open_table(source, stated, all_text=True)

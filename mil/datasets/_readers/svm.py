@@ -17,7 +17,7 @@ LINE = re.compile(r"[^\s:,;]++:([^\s:,;]++):([^\s:,;]*+)((?:\s++[0-9]++:[^\s:]++
 
 def read_svm(file: TextFile, options: Options) -> Dataset:
     """Absent features are 0, and the largest index gives the number of features."""
-    check_memory(2 * file.n_characters)
+    check_memory(2 * len(file.content))
     numbers, ids, labels, rows, width = [], [], [], [], 0
     for number, line in file.lines("#"):
         found = LINE.fullmatch(line.partition("#")[0])

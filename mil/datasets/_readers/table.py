@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mil.datasets._readers import cells
-from mil.datasets._readers.assemble import Place
+from mil.datasets._readers.assemble import Membership, Place
 from mil.datasets._readers.options import Column, Options, fold
 
 
@@ -26,16 +26,24 @@ class Table:
     ends_within_line: bool = False  # as a truncated file does
     ids: pd.Series | None = None  # each row's bag, where the layout tells it without a column
 
-    def find(self, column: Column | None) -> int | None:
-        """The position of a column that the caller mentions."""
-        return None if column is None else locate(column, self.names, len(self.columns))
+    def find(self, column: Column | tuple[Column, ...] | None) -> int | None:
+        """The position of a column that the caller mentions. Several together have none."""
+        if column is None or isinstance(column, tuple):
+            return None
+        return locate(column, self.names, len(self.columns))
 
     def has(self, column: Column) -> bool:
         """Whether a column is a position, or one of the names."""
         return not isinstance(column, str) or bool(self.called([fold(column)]))
 
-    def column(self, column: Column | None) -> pd.Series:
-        """A column's cells. For None, `ids` or else the same id in every row."""
+    def column(self, column: Column | tuple[Column, ...] | None) -> pd.Series:
+        """A column's cells, or those of several as "1/C03". For None, `ids` or one id for all."""
+        if isinstance(column, tuple):
+            parts = [Membership(self.column(part), self.place) for part in column]
+            for part in parts:
+                part.check_ids()
+            first, *later = (pd.Series(p.ids).str.replace("/", "%2F").take(p.codes) for p in parts)
+            return first.str.cat([part.to_numpy() for part in later], sep="/")
         if (j := self.find(column)) is not None:
             return self.columns[j]
         return pd.Series("1", range(len(self.columns[0]))) if self.ids is None else self.ids

@@ -1,6 +1,7 @@
 """From a file, perhaps compressed, to text."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -10,12 +11,11 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, TextIO
 
-import chardet
+from bs4 import UnicodeDammit
 
 from mil.datasets._readers import foreign
 from mil.datasets._readers.files import check_memory, import_optional, library_errors
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _BLOCK = 2**24
 _DECOMPRESSORS: dict[bytes, Any] = {
     b"\x1f\x8b": gzip.open,
@@ -26,40 +26,18 @@ _DECOMPRESSORS: dict[bytes, Any] = {
 
 
 class TextFile:
-    """A file that has been unpacked, and checked to decode from end to end."""
+    """A file that has been unpacked and decoded. `content` is its text in UTF-8."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
-        check_memory(2 * path.stat().st_size)
+        check_memory(3 * path.stat().st_size)
         stored = path.read_bytes()
-        self.content = _unpack(stored)
-        self.compressed = self.content is not stored
-        foreign.refuse_binary(self.content)
-        # Decoding a large file of ASCII would take half as long as parsing it, and tell nothing.
-        self.is_ascii = not encoding and self.content.isascii() and b"\0" not in self.content
-        self.encoding = "ascii" if self.is_ascii else encoding or _encoding_of(self.content)
-        self.n_characters = len(self.content) if self.is_ascii else len(self._decode())
-
-    def _decode(self) -> str:
-        try:
-            text = self.content.decode(self.encoding)
-        except UnicodeDecodeError as error:
-            raise ValueError(foreign.why_not_text(self.content, error)) from None
-        if "\0" in text:  # pandas would end the cell there without a word
-            raise ValueError(foreign.why_not_text(self.content))
-        return text
-
-    @property
-    def ends_within_line(self) -> bool:
-        """Whether the last line lacks its end, as in a truncated file."""
-        return not self.content.rstrip(b"\0").endswith((b"\n", b"\r"))  # NUL is from UTF-16
+        self.content = _decode(_unpack(stored), encoding).encode()
+        self.is_as_stored = self.content == stored
 
     def open(self) -> TextIO:
-        """The text without a byte-order mark, and with every kind of line end as a line feed."""
-        text = io.TextIOWrapper(io.BytesIO(self.content), self.encoding)
-        if text.read(1) != "\ufeff":
-            text.seek(0)
-        return text
+        """The text, with every kind of line end as a line feed."""
+        return io.TextIOWrapper(io.BytesIO(self.content), "utf-8")
 
     def lines(self, comment: str | tuple[str, ...]) -> Iterator[tuple[int, str]]:
         """Each stripped line that is neither blank nor a comment, with its number."""
@@ -68,16 +46,19 @@ class TextFile:
                 yield number, line
 
 
-def _encoding_of(content: bytes) -> str:
-    """Which of the documented encodings a file has. Where none fits, UTF-8 will name the line."""
-    found = chardet.detect(
-        content,
-        max_bytes=len(content) + 1,
-        include_encodings=_ENCODINGS,
-        no_match_encoding="utf-8",
-        compat_names=False,
-    )
-    return found["encoding"] or "utf-8"  # None is the answer for binary data
+def _decode(content: bytes, encoding: str | None) -> str:
+    """Beautiful Soup tries the encodings in order. Where none fits, it guesses, and we refuse."""
+    if not content:
+        raise ValueError("it is empty.")
+    foreign.refuse_binary(content)
+    wanted = [codecs.lookup(encoding).name] if encoding else ["utf-8", "cp1252"]
+    found = UnicodeDammit(content, user_encodings=wanted)
+    text, declared = found.unicode_markup or "", found.detector.sniffed_encoding
+    fits = found.original_encoding in ([declared] if declared else wanted)
+    # At a NUL, pandas would end the cell without a word.
+    if text and (not fits or found.contains_replacement_characters or "\0" in text):
+        raise ValueError(foreign.why_not_text(content, declared or wanted[0]))
+    return text
 
 
 def _unpack(content: bytes) -> bytes:

@@ -20,7 +20,7 @@ def read_three_files(data: Path, ids: Path, labels: Path, options: Options) -> D
     rows = []
     with errors_about(data.name):
         file = TextFile(data, options.encoding)
-        check_memory(2 * file.n_characters)
+        check_memory(2 * len(file.content))
         for number, line in file.lines("#"):
             rows.append(parse_numbers(line.split("," if "," in line else None), number))
             if len(rows[-1]) != len(bag_ids):

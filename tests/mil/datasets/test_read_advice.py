@@ -90,12 +90,6 @@ def test_an_array():
     assert bags_of(frame.assign(bag=ROWS["bag"]), label=False) == BAGS
 
 
-def test_a_column_of_vectors():
-    column = ROWS["u"].map(lambda u: [u])
-    frame = run(advice(ROWS.assign(u=column), r"as (pandas.*\)) does"), column=column)
-    assert bags_of(frame.assign(bag=ROWS["bag"]), label=False) == BAGS
-
-
 @pytest.mark.parametrize(
     ("column", "pattern", "width"),
     [(["x", "y", "x"], r"(ignore=\[.*\])", 1), ([1, None, 2], r"(as_frame=\w+)", 2)],

@@ -111,9 +111,8 @@ def test_words_that_may_be_meant(read):
     assert caught[0].filename == __file__
     with pytest.warns(UserWarning, match="'S 1' and 's.*1' were read as two"):
         read(TEXT + "S 1,1,1,2,3\ns\xa01,1,1,2,3\n")
-    for word in ("unknown", "n.k."):
-        with pytest.warns(UserWarning, match=f"{word!r} was read as a class"):
-            read(TEXT + f"z,{word},1,2,3\n")
+    with pytest.warns(UserWarning, match=r"'n\.k\.' was read as a class"):
+        read(TEXT + "z,n.k.,1,2,3\n")
     assert read("bag,label,x\n#1,+,1\n#2,-,2\n").y.tolist() == ["+", "-"]
 
 
@@ -211,7 +210,7 @@ def test_ids_and_labels_share_their_placeholders(read, column, text):
 
 
 @pytest.mark.parametrize("column", ["bag", "label"])
-@pytest.mark.parametrize("text", ["None", "UNKNOWN", "Missing", "-", "—"])
+@pytest.mark.parametrize("text", ["None", "Pending", "-", "—"])
 def test_ids_and_labels_share_their_doubtful_words(read, column, text):
     with pytest.warns(UserWarning, match="stands for a missing value"):
         data = read(with_last_bag(column, text))
@@ -233,5 +232,20 @@ def test_a_note_of_two_lines_is_no_stray_quote(read):
 def test_a_negation_is_a_class_only_beside_what_it_negates():
     rows = pd.DataFrame({"bag": list("abc"), "u": [0.5, 1.5, 2.5]})
     assert read_bags(rows.assign(label=["ill", "Not ill", "ill"])).y[1] == "Not ill"
-    with pytest.warns(UserWarning, match="'not provided' was read as a class"):
-        read_bags(rows.assign(label=["ill", "not ill", "not provided"]))
+    with pytest.warns(UserWarning, match="'not seen' was read as a class"):
+        read_bags(rows.assign(label=["ill", "not ill", "not seen"]))
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (["0058", "058", "731"], "'0058' and '058'"),
+        (["4.5", "5.25", "-9999"], "-9999 looks like a code"),
+        (["ill", "well", "UNKNOWN"], "'UNKNOWN' looks like a code"),
+        (["7,5", "12", "<5"], "'<5' is text"),
+        (["wren", "robin", "wren;robin"], "'wren;robin' looks like a set"),
+    ],
+)
+def test_labels_that_are_not_what_they_seem(read, labels, message):
+    with pytest.raises(ValueError, match=rf"rows\.csv: .*{message}"):
+        read(ROWS.assign(label=np.array(labels)[ROWS.bag % 3]))

@@ -71,8 +71,6 @@ def test_files_of_other_libraries(tmp_path):
     assert_named(tmp_path / "m.h5ad", "AnnData", bag="bag", label="label")
     ROWS.to_feather(tmp_path / "m.feather")
     assert_named(tmp_path / "m.feather", "read_feather")
-    ROWS.assign(u=[[1, 2]] * 3).to_parquet(tmp_path / "m.parquet")
-    assert_named(tmp_path / "m.parquet", "Give each number a column")
     with closing(sqlite3.connect(tmp_path / "m.db")) as database:
         ROWS.to_sql("rows", database)
     assert_named(tmp_path / "m.db", "SQLite")

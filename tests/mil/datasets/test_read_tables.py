@@ -59,7 +59,7 @@ FORMS = {
     "clean": CLEAN,
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
+    "big-endian utf-16": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "windows-1252": CLEAN.encode("cp1252"),
     "decomposed accent": CLEAN.replace("ë", "e\u0308", 1),
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
@@ -125,7 +125,7 @@ def test_zstandard(read):
 
 
 @pytest.mark.parametrize("word", ["Zoë", "µm²", "°C", "€", "É", "ÅÄÖ", "“x”", "½", "a–b"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_short_tables_in_the_documented_encodings(read, word, encoding):
     for end in ("", "0"):  # an even number of bytes could be UTF-16
         data = read(f"bag,label,{word}\n{word},1,2{end}\n".encode(encoding))
@@ -138,8 +138,13 @@ def test_short_tables_in_the_documented_encodings(read, word, encoding):
 def test_other_code_pages(read, word, encoding):
     content = f"bag,label,x\na,{word},1\n".encode(encoding)
     assert read(content, encoding=encoding).y.tolist() == [word]
-    with pytest.raises(ValueError, match=r"line 2 has the byte .* not utf-8"):
+    with pytest.raises(ValueError, match=r"line 2 is not utf-8"):
         read(content, encoding="utf-8")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "UTF-16BE", "utf-16", "utf-8-sig", "latin1"])
+def test_a_stated_encoding_under_any_name(read, encoding):
+    assert_clean(read(CLEAN.encode(encoding), encoding=encoding, **NAMED))
 
 
 def test_windows_1252_that_resembles_utf_8(read):
@@ -148,7 +153,7 @@ def test_windows_1252_that_resembles_utf_8(read):
 
 def test_a_stated_encoding_names_a_stray_byte(read):
     content = (CLEAN + ROWS[-1] * 500).encode() + b"caf\xe9,well,01,1,2\n"
-    with pytest.raises(ValueError, match=r"line 507 has the byte 0xe9.*encoding="):
+    with pytest.raises(ValueError, match=r"line 507 is not utf-8.*encoding="):
         read(content, encoding="utf-8", **NAMED)
     assert_clean(read(CLEAN.encode("utf-8-sig"), encoding="utf-8", **NAMED))
 
@@ -261,11 +266,13 @@ def test_unlabelled(read):
     for text, options in [
         ("bag,x\na,1\na,2\n", {}),
         ("bag,label,x\na,?,1\na,,2\n", {}),
-        ("bag,label,x\na,0,1\na,1,2\n", {"label": False}),
+        ("bag,label,x\na,1,1\na,1,2\n", {"label": False}),
         ("a,u,1\na,u,2\n", {"bag": 0, "label": False, "ignore": 1}),
     ]:
         data = read(text, **options)
         assert data.y is None and values(data) == [[[1], [2]]]
+    with pytest.warns(UserWarning, match="'label' was left out"):
+        assert values(read("bag,label,x\na,0,1\na,1,2\n", label=False)) == [[[1], [2]]]
 
 
 @pytest.mark.parametrize(("low", "high"), [(9, 10), (-1.5, 0.5), ("negative", "Positive")])
@@ -338,7 +345,9 @@ REFUSED = [
     (CLEAN.encode("utf-16")[:-1], NAMED, "truncated"),
     (pickle.dumps([1], protocol=4), {}, "pickle"),
     (b"\xd0\xcf\x11\xe0", {}, "Save it as xlsx"),
-    (CLEAN, {"table": pd.DataFrame()}, "goes with a folder"),
+    (CLEAN, {"table": pd.DataFrame(), "bag": False}, "goes with a folder"),
+    (CLEAN.encode("utf-16-be"), NAMED, "encoding='utf-16-le' or 'utf-16-be'"),
+    (CLEAN.encode("utf-8-sig") + b"caf\xe9,well,01,1,2\n", NAMED, "line 7 is not utf-8"),
 ]
 
 
