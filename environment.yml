@@ -9,8 +9,9 @@ dependencies:
   - make
   - pip
   # the package
-  - chardet>=7.8,<8
+  - beautifulsoup4>=4.13.3
   - click>=8.2
+  - cloudpickle>=3.0
   - highspy>=1.11
   - jinja2>=3.1.2
   - joblib>=1.4
@@ -22,8 +23,8 @@ dependencies:
   - platformdirs>=4
   - pooch>=1.8.2
   - psutil>=5.9.4
-  - requests>=2.33
-  - scikit-learn>=1.9,<1.10
+  - requests>=2.32.4
+  - scikit-learn>=1.6
   - scipy>=1.13
   - threadpoolctl>=3.5
   - tqdm>=4.66

@@ -21,6 +21,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: ./.github/actions/setup
+      - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run
       - uses: actions/upload-pages-artifact@v5
         with:

@@ -3,6 +3,9 @@
 name: Full rerun
 
 on:
+  release:
+    types: [published]
+  # GitHub turns a schedule off after 60 days without activity in the repository.
   schedule:
     - cron: "17 3 1 * *"
   workflow_dispatch:
