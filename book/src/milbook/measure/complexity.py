@@ -1,7 +1,7 @@
 """How the time of selection grows with the number of bags, m, and with their size, n."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,13 @@ _SECONDS_PER_PAIR = {"MILPIS": 1e-9, "DD-SVM": 8e-8, "MILES": 1e-8, "MILD": 4e-9
 _KINDS = {"MILPIS": MILPIS, "DD-SVM": DDSVM, "MILES": MILES, "MILD": MILD, "MILIS": MILIS}
 
 
+def selection(method: str, phases: Mapping[str, Any]) -> Any:
+    """The time of the phases that the paper counts as a method's selection."""
+    # MILES and MILIS measure the distances between instances as they embed.
+    counted = {"MILES": ["embed"], "MILIS": ["embed", "select"]}.get(method, ["select"])
+    return sum(phases[phase] for phase in counted)
+
+
 def _seconds(method: str, m: int, n: int) -> dict[str, float]:
     """The least time that selection and embedding took, over a few fits."""
     bags, y = make_bags(m, bag_size=n, n_features=N_FEATURES, random_state=0)
@@ -41,9 +48,8 @@ def _seconds(method: str, m: int, n: int) -> dict[str, float]:
             # So small a C keeps the classifier quick, and leaves it predicting one class.
             warnings.filterwarnings("ignore", ".* for all .* of its training bags")
             trials.append(dict(model.fit(bags, y)._seconds))
-    # As in the paper, MILES's selection is its distances, without the linear programme.
-    phases = {"select": "embed" if method == "MILES" else "select", "embed": "embed"}
-    return {name: min(trial[phase] for trial in trials) for name, phase in phases.items()}
+    select = min(selection(method, trial) for trial in trials)
+    return {"select": select, "embed": min(trial["embed"] for trial in trials)}
 
 
 def growth(

@@ -67,8 +67,8 @@ def curves(
     estimates, methods = _estimates(scores, variable), list(scores.method.unique())
     values = np.unique(scores[variable])
     # The lines are shifted a little sideways, so that their intervals do not hide each other.
-    step = np.diff(values).min() if len(values) > 1 else 1
-    shifts = 0.1 * step * (np.arange(len(methods)) - (len(methods) - 1) / 2)
+    step = min(0.1 * np.diff(values).min(), 0.03 * np.ptp(values)) if len(values) > 1 else 0.1
+    shifts = step * (np.arange(len(methods)) - (len(methods) - 1) / 2)
     by_set = estimates.groupby("dataset", sort=False)
     figure, axes = panels(1, len(by_set), 4 if len(methods) > 2 else 3.4)
     for ax, (name, part) in zip(axes, by_set, strict=True):
@@ -78,7 +78,7 @@ def curves(
             ax.vlines(x, low.clip(lower=0), high.clip(upper=100), look["color"], lw=1, alpha=0.45)
             ax.plot(x, line.accuracy, markersize=4.5, label=method, **look)
         for point in [] if paper is None else paper[paper.dataset == name].itertuples():
-            x = getattr(point, variable) + shifts[0] - 0.1 * step
+            x = getattr(point, variable) + shifts[0] - step
             ax.vlines(x, point.low, point.high, INK, lw=1)
             ax.plot(x, point.value, "_", color=INK, ms=10, mew=1.6, label="published")
         ax.set(title=title(name), xlabel=label, ylabel="Accuracy, %", xticks=values)

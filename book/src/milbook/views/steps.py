@@ -69,11 +69,6 @@ def grid_scores(scores: np.ndarray, Cs: Sequence[float], gammas: Sequence[float]
     return figure
 
 
-def search(model: Any) -> Any:
-    """The `grid_scores` of a fitted model's own search."""
-    return grid_scores(model._search.scores, *model._search.grid.values())
-
-
 @picture
 def boundary(toy: Toy, model: Any) -> Figure:
     """The SVM's boundary in a slice of the embedding, and what it means in the plane."""

@@ -52,10 +52,6 @@ class Toy:
         order = np.argsort(-y, kind="stable")
         return cls([bags[i] for i in order], y[order], [truth[i] == 1 for i in order])
 
-    def innocent_share(self) -> float:
-        """The share of the instances in positive bags that are not witnesses."""
-        return 1 - float(np.concatenate(self.witnesses[: self.y.sum()]).mean())
-
     def count_witnesses(self, indices: np.ndarray) -> int:
         """How many of these (bag, instance) pairs are witnesses."""
         return sum(int(self.witnesses[i][j]) for i, j in indices)
@@ -163,15 +159,6 @@ def summaries(y: np.ndarray, means: np.ndarray, least: np.ndarray) -> Figure:
     left.set(title="Each bag's mean", xlabel="Mean of feature 1", ylabel="Mean of feature 2")
     right.set(title="Each bag's distance to one witness", xlabel="Distance", ylabel="Bags")
     return finish(figure)
-
-
-def dilution(seed: int) -> Any:
-    """The `summaries` of large bags with one witness each."""
-    toy = Toy.make(seed, 80, bag_size=40, witness_rate=0.0, separation=5.0)
-    witness = toy.bags[0][toy.witnesses[0]][0]
-    means = np.array([bag.mean(axis=0) for bag in toy.bags])
-    least = np.array([np.linalg.norm(bag - witness, axis=1).min() for bag in toy.bags])
-    return summaries(toy.y, means, least)
 
 
 @picture
