@@ -159,7 +159,9 @@ def matches(
             ours = stats.on_rerun(scores, row, name)
             holds, note = agrees(ours, figure.value), ""
             if holds is None and is_real_gap(ours, figure):
-                note = f"A small but real {'shortfall' if ours.mean < figure.value else 'excess'}."
+                gap = ours.mean - figure.value
+                size = "small but real" if round(abs(gap)) <= MARGIN else "real"
+                note = f"A {size} {'shortfall' if gap < 0 else 'excess'}."
             figures = f"{printed(ours, '.1f')} against {number(figure.value)}"
             checks.append(Check(row + on(name), figures, table, holds, note))
     return checks
@@ -170,8 +172,9 @@ def beats(
 ) -> list[Check]:
     """In a rerun on the same bags, a method is ahead of each other, on average over the sets."""
     leads = {other: stats.on_rerun(scores, row, *sets, over=other) for other in others}
+    minus = " minus" if row == method_of(row) else ", minus"
     return [
-        Check(f"{row} minus {other}{on(*sets)}", printed(lead), table, exceeds(lead))
+        Check(f"{row}{minus} {other}{on(*sets)}", printed(lead), table, exceeds(lead))
         for other, lead in leads.items()
     ]
 
@@ -214,7 +217,7 @@ def faster(
 ) -> list[Check]:
     """On each set, each other method takes between `least` and `most` times as long.
 
-    Our quickened versions still work, so one that is clearly the faster does count against `row`.
+    Our quickened versions still work, so one that is much the faster does count against `row`.
     """
     checks = []
     for other, name in product(others, sets):
@@ -224,6 +227,6 @@ def faster(
             figures += f" ({significant(theirs / ours)}×)"
         holds = between(theirs / ours, least, most)
         check = Check(f"{other} against {row}{on(name)}", figures, table, holds)
-        overtaken = between(theirs / ours, 1) is False
+        overtaken = between(ours / theirs, MUCH_FASTER)
         checks.append(check if overtaken else allowing_for_shortcuts(check, other))
     return checks
