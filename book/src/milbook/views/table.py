@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from html import escape
 from itertools import groupby
 from typing import Any, ClassVar, Self
@@ -9,14 +10,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from mil.datasets._benchmarks import BENCHMARKS
+from mil.datasets import benchmarks
 
 MISSING = "–"
 
 
+@cache
 def title(dataset: str) -> str:
     """A data set's name as the papers write it; a reader's own set keeps its name."""
-    return BENCHMARKS[dataset].title if dataset in BENCHMARKS else dataset
+    try:
+        return benchmarks([dataset]).title[dataset]
+    except (KeyError, TypeError, ValueError):
+        return dataset
 
 
 class Printed(str):
