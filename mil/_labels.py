@@ -113,7 +113,8 @@ def _refuse_text_among_amounts(words: list[str], numbers: np.ndarray) -> None:
     values = np.unique(numbers)
     is_scale = bool((np.diff(values) == 1).all())  # as in the classes 0, 1, 2 and ">2"
     limits = [word for word in words if _LIMIT.match(word)]
-    seldom_repeat = len(values) >= max(_MANY, len(numbers) / 2, len(words))
+    fewest = 2 if (values % 1).any() else _MANY
+    seldom_repeat = len(values) >= max(fewest, 2 * len(numbers) / 3, len(words))
     if (limits and (len(values) > _MANY or not is_scale)) or (words and seldom_repeat):
         raise ValueError(
             f"The labels are amounts, but {(limits or words)[0]!r} is text, so that every amount "

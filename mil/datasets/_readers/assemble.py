@@ -18,8 +18,9 @@ from mil.datasets._readers.options import Options, fold
 Place = Callable[[int], str]
 
 KEEP_GAPS = "Impute it, or pass as_frame=True to keep missing values."
+ONE_MARK = "Use one decimal mark; to allow thousands separators, pass it as decimal=."
 # Text has no maximum, unless its meaning gives it one.
-_RANKS = ({"negative": 0, "positive": 1}, {"neg": 0, "pos": 1}, {"no": 0, "yes": 1})
+_RANKS = (("negative", "positive"), ("neg", "pos"), ("no", "yes"))
 # Placeholders that may also be meant, as Namibia and sodium are.
 _ALSO_NAMES = ("NA", "Na", "na", "Nan", "Null")
 # Words that some tables use for a missing value, and others for an id or a class.
@@ -125,11 +126,15 @@ class Membership:
             raise ValueError(f"{self.place(row)} (bag {bag!r}) has no label{_instead(text)}")
         check_leading_zeros(texts)
         values = _label_values(texts, options.decimal)
-        check_labels(values[codes[self.first]])
-        rank = values if values.dtype.kind != "U" else self._rank_text(codes, texts)
+        rank = values if values.dtype.kind != "U" else _rank_words(texts)
+        rows = self.first
         if options.take_max and rank is not None:
-            by_rank = np.lexsort((-rank[codes].astype(float), self.codes))
-            return values[codes[by_rank[self.starts]]]
+            rows = np.lexsort((-rank[codes].astype(float), self.codes))[self.starts]
+        check_labels(y := values[codes[rows]])
+        if values.dtype.kind == "U":
+            self._check_classes(codes, texts)
+        if options.take_max and rank is not None:
+            return y
         remedy = (
             "Correct them, or code them as numbers and pass mixed_labels='max'."
             if rank is None
@@ -137,10 +142,10 @@ class Membership:
         )
         same = np.unique(values, return_inverse=True)[1]
         self._agree(same[codes], codes, texts, "labels that disagree: {}. " + remedy)
-        return values[codes[self.first]]
+        return y
 
-    def _rank_text(self, codes: np.ndarray, texts: np.ndarray) -> np.ndarray | None:
-        """The order of text labels, if they have one. Two spellings of one label are refused."""
+    def _check_classes(self, codes: np.ndarray, texts: np.ndarray) -> None:
+        """Refuse two spellings of one class, and name a class that may be a placeholder."""
         seen: dict[str, str] = {}
         words = [text for text in texts if not cells.is_number(text)]
         lone = len(words) == 1 and len(texts) > 2
@@ -153,10 +158,6 @@ class Membership:
                     f"{self.place(int(np.argmax(codes == code)))} has the label {text!r}, and an "
                     f"earlier row has {other!r}. Spell each class in one way."
                 )
-        for ranks in _RANKS:
-            if seen.keys() <= ranks.keys():
-                return np.array([ranks[word] for word in seen])
-        return None
 
     def split(self, ordered: Any) -> list[Any]:
         """Cut a matrix or a DataFrame whose rows are in `order` into bags."""
@@ -169,6 +170,13 @@ def cut(rows: Any, starts: list[int]) -> list[Any]:
     if isinstance(rows, pd.DataFrame):
         return [rows.iloc[a:b].reset_index(drop=True) for a, b in bounds]
     return [rows[a:b] for a, b in bounds]
+
+
+def _rank_words(texts: np.ndarray) -> np.ndarray | None:
+    words = [fold(text).rstrip(".") for text in texts]
+    return next(
+        (np.array([*map(pair.index, words)]) for pair in _RANKS if {*words} <= {*pair}), None
+    )
 
 
 def _may_be_missing(text: str, texts: np.ndarray) -> bool:
@@ -200,6 +208,8 @@ def _label_values(texts: np.ndarray, decimal: str | None) -> np.ndarray:
                 raise ValueError(f"the label {texts[np.isinf(values)][0]!r} is infinite.")
             whole = (values % 1 == 0).all() and np.abs(values).max() < 2**53
             return values.astype(int) if whole else values
+    if all(map(cells.is_number, texts)):
+        raise ValueError(f"the labels are numbers, such as {max(texts, key=len)!r}. {ONE_MARK}")
     return texts.astype(str)
 
 

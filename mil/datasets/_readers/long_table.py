@@ -13,7 +13,7 @@ from mil._resources import thread_map
 from mil._warn import warn
 from mil.datasets._dataset import Dataset
 from mil.datasets._readers import cells, columns, vectors
-from mil.datasets._readers.assemble import KEEP_GAPS, Membership
+from mil.datasets._readers.assemble import KEEP_GAPS, ONE_MARK, Membership
 from mil.datasets._readers.files import check_size
 from mil.datasets._readers.options import LABEL_NAMES, Options, as_tuple, fold
 from mil.datasets._readers.table import Table, locate
@@ -198,7 +198,7 @@ def _complaint(table: Table, j: int, row: int) -> str:
     elif not cells.describe(cell).startswith("the text"):
         remedy = KEEP_GAPS if cells.is_missing(cell) else "Correct it, or remove the row."
     elif cells.is_number(cell):
-        remedy = "Use one decimal mark; to allow thousands separators, pass it as decimal=."
+        remedy = ONE_MARK
     elif _BAG_FILE.fullmatch(cell):
         remedy = f"Pass file={table.title(j)} to read these files, or else ignore the column."
     else:

@@ -242,6 +242,7 @@ def test_a_negation_is_a_class_only_beside_what_it_negates():
         (["0058", "058", "731"], "'0058' and '058'"),
         (["4.5", "5.25", "-9999"], "-9999 looks like a code"),
         (["ill", "well", "UNKNOWN"], "'UNKNOWN' looks like a code"),
+        (["0.5", "1,250.75", "310"], "'1,250.75'. Use one decimal mark"),
         (["7,5", "12", "<5"], "'<5' is text"),
         (["wren", "robin", "wren;robin"], "'wren;robin' looks like a set"),
     ],
