@@ -12,7 +12,6 @@ dependencies:
   - beautifulsoup4>=4.13.3
   - click>=8.2
   - cloudpickle>=3.0
-  - highspy>=1.11
   - jinja2>=3.1.2
   - joblib>=1.4
   - matplotlib-base>=3.9
