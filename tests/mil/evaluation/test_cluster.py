@@ -1,25 +1,40 @@
 """Folds on a Dask cluster, on loopback."""
 
 import os
+import re
 import signal
+import subprocess
+import sys
 import time
+from contextlib import closing, suppress
+from http.client import HTTPConnection
+from pathlib import Path
 
+import dask
 import pandas as pd
+import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Security
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 import mil
 from mil.evaluation import _store, compare
 
+PAGE = Path(__file__).parents[3] / "book" / "manual" / "cluster.md"
+
+
+def local_cluster():
+    return LocalCluster(
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    )  # fmt: skip
+
 
 @pytest.fixture(scope="module")
 def cluster():
-    with LocalCluster(
-        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    ) as cluster:  # fmt: skip
+    with local_cluster() as cluster:
         yield cluster
 
 
@@ -80,3 +95,89 @@ def test_a_cluster_gives_the_serial_results_though_a_worker_dies(cluster, cache,
 def test_a_failure_on_a_worker_is_located(cluster, cache):
     with pytest.raises(RuntimeError, match=r"Mine failed on musk1, repeat 0, fold \d\. ValueError"):
         compare({"Mine": mil.MILD(C=-1)}, ["musk1"], repeats=1, scheduler=cluster.scheduler_address)
+
+
+def assert_the_killer_is_named(**where):
+    home = os.getpid()
+
+    class Dying(GaussianNB):
+        def fit(self, X, y):
+            if os.getpid() != home:
+                os._exit(1)
+            return super().fit(X, y)
+
+    steps = {"Sound": GaussianNB(), "Hungry": Dying()}
+    models = {name: make_pipeline(mil.BagPooler(), step) for name, step in steps.items()}
+    with pytest.raises(RuntimeError, match=r"Hungry failed on musk1, .*worker died") as failure:
+        compare(models, ["musk1"], repeats=1, folds=3, **where)
+    assert set(failure.value.result.scores.method) == {"Sound"}
+
+
+@pytest.mark.slow
+def test_a_fold_that_kills_a_local_worker_is_named(cache):
+    assert_the_killer_is_named(n_jobs=2)
+
+
+@pytest.mark.slow
+def test_a_fold_that_kills_a_dask_worker_is_named(cache):
+    with dask.config.set({"distributed.scheduler.allowed-failures": 1}), local_cluster() as cluster:
+        assert_the_killer_is_named(scheduler=cluster.scheduler_address)
+
+
+# In place of the command, which would run a whole chapter. It waits while the test looks around.
+CLIENT = f"""#!{sys.executable}
+import sys
+from sklearn.dummy import DummyClassifier
+from mil.evaluation import compare
+address = sys.argv[sys.argv.index("--scheduler") + 1]
+result = compare(dict(Mine=DummyClassifier()), ["musk1"], repeats=1, folds=2, scheduler=address)
+print(address, len(result.scores))
+sys.stdout.flush()
+sys.stdin.read()
+"""
+STAND_INS = {
+    "mil-book": CLIENT,
+    "hostname": "#!/bin/sh\necho 127.0.0.1",
+    "srun": '#!/bin/sh\nexec "$@"',
+}
+
+
+def http_status(port):
+    with suppress(OSError), closing(HTTPConnection(*port, timeout=30)) as connection:
+        connection.request("GET", "/health")
+        return connection.getresponse().status
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("protocol", ["tcp", "tls"])
+def test_the_manuals_recipes_on_loopback(protocol, tmp_path, cache):
+    (script,) = (
+        s for s in re.findall(r"(?s)```bash\n(.*?)```", PAGE.read_text()) if f"{protocol}:" in s
+    )
+    for name, text in STAND_INS.items():
+        (tmp_path / name).write_text(text)
+        (tmp_path / name).chmod(0o700)
+    path = os.pathsep.join([str(tmp_path), str(Path(sys.executable).parent), os.environ["PATH"]])
+    env = os.environ | {"PATH": path, "HOME": str(tmp_path), "SLURM_JOB_ID": str(os.getpid())}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(["bash", "-c", script], env=env, cwd=tmp_path, **pipes) as job:
+        address, n_folds = job.stdout.readline().split()
+        assert n_folds == "2"
+        started = psutil.Process(job.pid).children(recursive=True)
+        sockets = [socket for process in started for socket in process.net_connections()]
+        ports = [socket.laddr for socket in sockets if socket.status == "LISTEN"]
+        assert {port.ip for port in ports} == {"127.0.0.1"}
+        if protocol == "tls":
+            assert {http_status(port) for port in ports} == {None, 404}
+            (keys,) = tmp_path.glob("mil-job.*")
+            assert keys.stat().st_mode & 0o077 == 0
+            # It trusts the scheduler, but has no key to show.
+            keyless = Security(tls_ca_file=str(keys / "cert.pem"))
+            for target, security in [(address, keyless), (address.replace("tls", "tcp"), None)]:
+                with pytest.raises(OSError):
+                    Client(target, security=security, timeout=2, set_as_default=False)
+        job.stdin.close()
+        assert job.wait(60) == 0
+    assert not list(tmp_path.glob("mil-job.*"))
+    alive = psutil.wait_procs(started, timeout=10)[1]
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
