@@ -39,6 +39,13 @@ class Search:
         return float(self.scores.max() - self.scores[point]) / self.one_bag
 
 
+def stratified_group_folds(n_folds: int, y: np.ndarray, groups: np.ndarray, seed: int) -> Any:
+    """Shuffled folds. Before scikit-learn 1.8, its own shuffle parted groups from their counts."""
+    distinct, codes = np.unique(groups, return_inverse=True)
+    shuffled = np.random.RandomState(seed).permutation(len(distinct)).argsort()[codes]
+    return StratifiedGroupKFold(n_folds).split(y, y, shuffled)
+
+
 def class_splits(
     codes: np.ndarray, classes: np.ndarray, seed: int, groups: np.ndarray | None = None
 ) -> list[Split]:
@@ -61,8 +68,7 @@ def class_splits(
         if groups is None:
             folds = StratifiedKFold(2, shuffle=True, random_state=seed).split(usable, codes[usable])
         else:
-            splitter = StratifiedGroupKFold(2, shuffle=True, random_state=seed)
-            folds = splitter.split(usable, codes[usable], groups[usable])
+            folds = stratified_group_folds(2, codes[usable], groups[usable], seed)
         splits = [(np.delete(everything, usable[held]), usable[held]) for _, held in folds]
     # Groups that mix classes can leave a fold with no training bag of some class.
     splits = [s for s in splits if len(s[1]) and len(np.unique(codes[s[0]])) == len(classes)]

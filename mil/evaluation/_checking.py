@@ -9,7 +9,7 @@ import numpy as np
 
 from mil.datasets import Dataset
 from mil.evaluation import _adapter
-from mil.evaluation._evaluation import Evaluation, Fold
+from mil.evaluation._evaluation import Evaluation, Fold, id_of
 from mil.evaluation._folds import fit_fold
 
 # A fold that took longer than this is not rechecked by default.
@@ -39,7 +39,7 @@ def sample(stored: Mapping[Evaluation, Fold]) -> list[Evaluation]:
 
 def disagreement(evaluation: Evaluation, stored: Fold, data: Dataset | None = None) -> str | None:
     """Compute a fold again; say how it differs from the stored one, or return None."""
-    fold_id = (stored["repeat"], stored["fold"])
+    fold_id = id_of(stored)
     fresh, search = fit_fold(evaluation, fold_id, data)
     if (fresh["test"], fresh.get("truth")) != (stored["test"], stored.get("truth")):
         return "the test bags are not the same"

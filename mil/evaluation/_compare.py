@@ -22,7 +22,7 @@ from mil.evaluation._evaluation import Evaluation
 from mil.evaluation._protocols import checked_splits, prepare
 from mil.evaluation._rivals import rival, treated_alike
 from mil.evaluation._runner import Run, missing_data
-from mil.evaluation._scores import folds_lacking_a_class
+from mil.evaluation._scores import classes_never_meet, folds_lacking_a_class
 from mil.evaluation._store import reference_store
 from mil.evaluation._workers import FoldError
 
@@ -78,10 +78,14 @@ def _warn_of_rare_classes(evaluations: list[Evaluation], run: Run) -> None:
     own = {e.dataset: run.of(e) for e in evaluations if e.checksum is not None}
     for name, folds in own.items():
         if lacking := folds_lacking_a_class(folds):
+            effect = (
+                "AUC ranks the scores of all a run's models together, which can understate it."
+                if classes_never_meet(folds)
+                else "AUC is measured within each fold, so it leaves out that class there."
+            )
             warn(
-                f"On {name}, {lacking} of {len(folds)} test folds lack a class. AUC is measured "
-                "within each fold, so it leaves out that class there, and any fold of one class. "
-                "Prefer balanced accuracy, or lower folds."
+                f"On {name}, {lacking} of {len(folds)} test folds lack a class. {effect} Prefer "
+                "balanced accuracy, or lower folds."
             )
 
 
@@ -123,8 +127,10 @@ def compare(
         own data they also scale the features, fill gaps, code text, and take your models'
         `class_weight`.
     pos_label : class label or None, default=None
-        On your own data, the class whose bags hold the witnesses, for the methods in `against`.
-        None is the class that sorts last. Set it on your `models` yourself.
+        On your own data, the class whose bags hold the witnesses, for the methods in `against` and
+        for precision. It is not needed for two numbers, or a plain pair such as no and yes. With
+        other names and no `pos_label`, rivals find the direction from their training bags. Set it
+        on your `models` yourself.
     repeats, folds : int or None, default=None
         None is the book's protocol for a named set, and 2 runs of 5 folds for your own. Sets
         that are split in halves, such as COREL, ignore `folds`.
@@ -138,9 +144,10 @@ def compare(
     scheduler : str or None, default=None
         The address of a Dask scheduler. All folds then run on its workers.
     folder : path or None, default=None
-        Each fold is stored here as it finishes, and a later call resumes from it. A fold is
-        computed again if the data, a parameter or your own code has changed. Without it, only
-        mil's and scikit-learn's own estimators on named sets are stored, in your cache folder.
+        Each fold is stored here as it finishes, and a later call resumes from it. Other data or
+        parameters have their own folds. A model with code of yours first fits one stored fold
+        again, and resumes only if the outputs agree. Without a folder, only mil's and
+        scikit-learn's own estimators on named sets are stored, in your cache folder.
     recompute : {"missing", "check", "resume", "all", "none"}, default="missing"
         Compute what is not stored; also recheck a sample of the book's folds; pass over the
         book's folds, but resume your own; compute all of `models` anew; or fit nothing.

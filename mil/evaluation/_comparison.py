@@ -175,7 +175,7 @@ class Comparison:
         y = None if "truth" in first else self._labels(name)
         if evaluation.checksum is None:  # the benchmarks keep the test that their literature uses
             positive = 1 if np.ndim(first["decision"]) == 1 else None
-            return Scores(folds, evaluation.overlap, y=y, positive=positive, squares=False)
+            return Scores(folds, evaluation.overlap, y=y, positive=positive, benchmark=True)
         units, positive = self._units.get(name), self._positives.get(name)
         return Scores(folds, evaluation.overlap, MUTUAL_TRAINING, units, y, positive)
 
@@ -217,7 +217,8 @@ class Comparison:
 
         Folds count by their number of bags. With a single split, the interval is that of the one
         fitted model. Precision and R² are those of all the folds together, and so is balanced
-        accuracy where a test fold lacks a class.
+        accuracy where a test fold lacks a class. If test folds hold one class each, as in
+        leave-one-out, AUC and average precision rank the bags of a whole run.
         """
         metric = self._metric(metric)
         rows = {key: [s.mean(metric), *s.interval(metric)] for key, s in self._by_row.items()}
@@ -309,16 +310,19 @@ class Comparison:
     def ranks(self, metric: str | None = None) -> pd.DataFrame:
         """Each method's mean `rank` over the sets that all have finished; 1 is the best.
 
-        `friedman` is the p-value for any difference among them, which needs three methods and
-        two sets. Only if it is small do two ranks that lie `critical` apart differ (Nemenyi).
-        Both take the sets to be independent, which sets that share bags are not.
+        `friedman` is the p-value for any difference among them, which needs two sets. Only if it is
+        small do two ranks that lie `critical` apart differ (Nemenyi). For two methods it is the
+        exact sign test, which decides alone. All take the sets to be independent, which sets that
+        share bags are not.
         """
         means = self._means(self._metric(metric)).dropna(axis=1)
         sign = -1 if self._metric(metric) in ERRORS else 1
         scores = sign * means.to_numpy()
         table = pd.DataFrame({"rank": statistics.mean_ranks(scores)}, means.index)
         table["friedman"] = statistics.friedman(scores)
-        table["critical"] = statistics.critical_difference(*scores.shape)
+        table["critical"] = (
+            statistics.critical_difference(*scores.shape) if len(means) > 2 else np.nan
+        )
         return table.sort_values("rank", kind="stable")
 
     def table(self, metric: str | None = None) -> "Styler":

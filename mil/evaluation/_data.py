@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mil._checks import check_groups
+from mil._checks import check_groups, check_same_order, list_bags
 from mil._copies import copy_groups
+from mil._labels import check_labels
 from mil._warn import warn
 from mil.datasets import Dataset
 from mil.datasets._named_sets import benchmark_name
@@ -38,7 +39,11 @@ def own_data(name: str, given: Any) -> Dataset:
         raise TypeError(f"{name} must be a Dataset, (bags, y) or (bags, y, groups); got {found}.")
     if given.y is None:
         raise ValueError(f"{name} has no labels. Name their column when you read it.")
-    n_bags = len(given.bags)
+    check_same_order(given.bags, y=given.y, groups=given.groups)
+    # A pipeline may take one row for each bag.
+    bags = list(given.bags) if isinstance(given.bags, np.ndarray) else list_bags(given.bags)
+    check_labels(given.y)
+    n_bags = len(bags)
     for what, column in {"labels": given.y, "groups": given.groups}.items():
         if column is None:
             continue
@@ -51,7 +56,7 @@ def own_data(name: str, given: Any) -> Dataset:
                 "those bags."
             )
     groups = None if given.groups is None else _sortable_groups(given.groups, n_bags)
-    return replace(given, bags=list(given.bags), y=np.asarray(given.y).ravel(), groups=groups)
+    return replace(given, bags=bags, y=np.asarray(given.y).ravel(), groups=groups)
 
 
 def data_sets(datasets: Any) -> dict[str, Dataset | None]:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mil._checks import check_pos_label
 from mil._parameters import check_choice, check_count
+from mil._positive import positive_class
 from mil.datasets import Dataset
 from mil.datasets._named_sets import benchmark
 from mil.evaluation._cv import own_splits
@@ -87,7 +87,7 @@ class Design:
             given, folds = own_splits(cv, name, data or prepare(name), units, self.regression, seed)
             repeats = len(given) // folds
         protocol = Protocol(int(folds), int(self.noise), self.tuning)
-        blank = Evaluation(name, "", None, "", protocol, int(repeats), seed, cv=given)
+        blank = Evaluation(name, "", None, protocol, int(repeats), seed, cv=given)
         if not data:
             return Plan(blank)
         positive = None if self.regression else self._positive(name, np.unique(np.asarray(data.y)))
@@ -97,5 +97,5 @@ class Design:
         return Plan(replace(blank, checksum=checksum), data, units, positive)
 
     def _positive(self, name: str, classes: np.ndarray) -> int | None:
-        given = check_pos_label(self.pos_label, classes, f"a class of {name}")
-        return 1 if given is None and len(classes) == 2 else given
+        label = positive_class(classes, self.pos_label, f"a class of {name}")
+        return None if label is None else classes.tolist().index(label)

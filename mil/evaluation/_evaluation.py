@@ -3,17 +3,16 @@
 import hashlib
 import json
 import re
+import uuid
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
 import joblib
 import numpy as np
-from sklearn.base import clone
 
 from mil._search import Split
 from mil.datasets._named_sets import benchmark
-from mil.evaluation._fingerprint import fingerprint
 from mil.evaluation._keys import describe, is_versioned
 from mil.evaluation._protocols import Protocol
 from mil.evaluation._statistics import overlap
@@ -29,33 +28,38 @@ def id_of(fold: Fold) -> FoldId:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`method` and `variant` are only labels.
+    """`method` is only a label.
 
     `checksum` is given for a user's own data. One with a `stored_key` has no estimator, and
     stands for what the reference holds under that key. `cv` holds a user's own splits, run after
-    run, in place of the protocol's.
+    run, in place of the protocol's. `call` tells this request from any other with the same key.
     """
 
     dataset: str
     method: str
     estimator: Any
-    variant: str = ""
     protocol: Protocol = field(default_factory=Protocol)
     repeats: int = 10
     seed: int = 0
     checksum: str | None = None
     stored_key: str | None = None
     cv: tuple[Split, ...] | None = None
+    call: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @property
     def row(self) -> str:
         """The name in a table."""
-        return f"{self.method}, {self.variant}" if self.variant else self.method
+        return self.method
 
     @cached_property
+    def versioned(self) -> bool:
+        """Whether the key covers all of the estimator's code."""
+        return is_versioned(self.estimator)
+
+    @property
     def shareable(self) -> bool:
         """Whether stored folds may be used unasked: a named set, and code that has a version."""
-        return self.checksum is None and is_versioned(self.estimator)
+        return self.checksum is None and self.versioned
 
     @cached_property
     def identity(self) -> dict[str, Any]:
@@ -68,7 +72,7 @@ class Evaluation:
         }
         if self.cv:
             identity["cv"] = joblib.hash([part.tolist() for split in self.cv for part in split])
-        if not is_versioned(self.estimator):  # two may differ in ways that no key can see
+        if not self.versioned:  # two may differ in ways that no key can see
             identity["name"] = self.row
         return json.loads(json.dumps(identity, sort_keys=True))
 
@@ -80,11 +84,6 @@ class Evaluation:
         digest = hashlib.sha256(json.dumps(self.identity).encode()).hexdigest()
         name = re.sub(r"\W", "_", self.identity["estimator"])
         return f"{'own' if self.checksum else self.identity['dataset']}/{name}-{digest[:16]}"
-
-    @cached_property
-    def fingerprint(self) -> str | None:
-        """What a stored fold of outside code must match, beside the key."""
-        return None if is_versioned(self.estimator) else fingerprint(clone(self.estimator))
 
     @property
     def fold_ids(self) -> list[FoldId]:

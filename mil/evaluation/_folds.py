@@ -19,7 +19,6 @@ from mil._wrapping import seeded_copy
 from mil.datasets import Dataset
 from mil.evaluation import _adapter
 from mil.evaluation._evaluation import Evaluation, Fold, FoldId
-from mil.evaluation._keys import is_versioned
 from mil.evaluation._protocols import derive_seed, prepare, targets
 
 _BAG = re.compile(r"\b([Bb]ag) (\d+)\b")
@@ -34,7 +33,7 @@ def _seeded(evaluation: Evaluation, fold_id: FoldId) -> Any:
 def _bags(evaluation: Evaluation, data: Dataset, positions: Iterable[int]) -> list[np.ndarray]:
     """An outside estimator gets copies, as it may write to bags that all the others use."""
     bags = [data.bags[i] for i in positions]
-    return bags if is_versioned(evaluation.estimator) else list(map(copy.deepcopy, bags))
+    return bags if evaluation.versioned else list(map(copy.deepcopy, bags))
 
 
 @contextmanager
@@ -62,14 +61,14 @@ def _naming_bags(
         raise
 
 
-_last_search: dict[tuple[str, FoldId], Search | None] = {}
+_last_search: dict[tuple[str, str, FoldId], Search | None] = {}
 
 
 def _search_with_test_bags(evaluation: Evaluation, fold_id: FoldId, data: Dataset) -> Search | None:
     """The search of a protocol that tunes on test bags; a repeat's folds may share it."""
     assert data.y is not None
     tuning, (repeat, fold) = evaluation.protocol.tuning, fold_id
-    key = (evaluation.key, (repeat, fold if tuning == "fold" else 0))
+    key = (evaluation.call, evaluation.key, (repeat, fold if tuning == "fold" else 0))
     if (search := _last_search.get(key)) is None:
         model = _seeded(evaluation, fold_id)
         if tuning != "whole":
@@ -124,7 +123,7 @@ def fit_fold(
     groups = None if data.groups is None else data.groups[train]
     # Times that others may see come from one thread. Other work runs as its owner set it up.
     serial = evaluation.shareable and _adapter.is_serial(model)
-    threads, clock = (one_thread, time.thread_time) if serial else (nullcontext, time.perf_counter)
+    threads, clock = (one_thread, time.thread_time) if serial else (nullcontext, time.process_time)
     with threads(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         start = clock()

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
-from mil._checks import check_labels, list_bags
+from mil._checks import check_labels, check_same_order, list_bags
 from mil._instance_table import stack, unstack
 from mil._named import with_names
 from mil._parameters import check_count
@@ -78,6 +78,7 @@ def permutation_importance(
     [0, 1]
     """
     check_count("n_repeats", n_repeats, 2)
+    check_same_order(bags, y=y)
     bags = [bag.toarray() if sparse.issparse(bag) else bag for bag in list_bags(bags)]
     table: Any
     table, sizes = stack(bags)

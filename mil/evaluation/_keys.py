@@ -2,20 +2,20 @@
 
 import hashlib
 import inspect
+import json
 import pickle
 import re
 from collections.abc import Iterator, Mapping
-from types import CodeType
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
-import sklearn
 from sklearn.frozen import FrozenEstimator
 
 from mil.datasets import Dataset
 from mil.evaluation import _adapter
-from mil.evaluation._fingerprint import UnkeyableError, fingerprint
 
 # These change no result.
 _IGNORED = ("n_jobs", "verbose", "memory")
@@ -36,47 +36,23 @@ def _is_estimator(value: Any) -> bool:
 
 
 def _parameters(estimator: Any) -> dict[str, Any]:
-    """Those that are None are left out, so that adding such a one keeps stored results valid."""
     ignored = _IGNORED if _package(type(estimator)) in _VERSIONED else ("n_jobs", "verbose")
-    return {
-        name: value
-        for name, value in estimator.get_params(deep=False).items()
-        if value is not None and name not in ignored
-    }
+    return {k: v for k, v in estimator.get_params(deep=False).items() if k not in ignored}
 
 
-def _code(code: CodeType) -> list[Any]:
-    constants = [_code(c) if isinstance(c, CodeType) else _value(c) for c in code.co_consts]
-    return [code.co_code.hex(), code.co_names, constants]
+@cache
+def _sklearn_defaults() -> dict[str, dict[str, Any]]:
+    return json.loads(Path(__file__).with_name("sklearn_defaults.json").read_text("utf-8"))
 
 
-def _digest(value: Any) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+def _as_in_sklearn_1_9(kind: type, given: dict[str, Any]) -> dict[str, Any]:
+    """The parameters that the user set, over the defaults of the release that keys first named.
 
-
-def _function(function: Any, outer: tuple[Any, ...] = ()) -> str:
-    """A digest of a function's code, its defaults, and what it holds of the scope around it."""
-    if function in outer:  # it calls itself
-        return function.__name__
-    held = [
-        _function(item, (*outer, function)) if inspect.isfunction(item) else _value(item)
-        for item in inspect.getclosurevars(function).nonlocals.values()
-    ]
-    defaults = _value([function.__defaults__, function.__kwdefaults__])
-    return _digest([_code(function.__code__), defaults, held])
-
-
-def _class_body(kind: type) -> list[Any]:
-    """A class's own methods, of whatever sort, and its constants."""
-    body = []
-    for name, member in vars(kind).items():
-        inner = (getattr(member, part, None) for part in ("__func__", "fget", "func", "fn"))
-        function = inspect.unwrap(next(filter(None, inner), member))
-        if inspect.isfunction(function) and function.__module__ == kind.__module__:
-            body.append([name, _function(function)])
-        elif isinstance(member, str | int | float | tuple) and not name.startswith("__"):
-            body.append([name, _value(member)])
-    return body
+    Every release adds, drops or respells some defaults, which would orphan the stored results.
+    """
+    usual = inspect.signature(kind).parameters
+    changed = {k: v for k, v in given.items() if repr(v) != repr(_value(usual[k].default))}
+    return _sklearn_defaults().get(kind.__name__, given) | changed
 
 
 def _value(value: Any) -> Any:
@@ -94,8 +70,8 @@ def _value(value: Any) -> Any:
         return [_value(item) for item in value]
     if isinstance(value, set | frozenset):
         return sorted(repr(_value(item)) for item in value)
-    if inspect.isfunction(value):  # all lambdas have the same name
-        return [value.__qualname__, _function(value)]
+    if inspect.isfunction(value):
+        return value.__qualname__
     if isinstance(value, type):
         return f"{_module(value)}.{value.__qualname__}"
     return _state(value)
@@ -105,28 +81,22 @@ def _state(value: Any) -> Any:
     try:
         return [type(value).__name__, joblib.hash(value)]
     except (pickle.PicklingError, TypeError, AttributeError):
-        pass
-    try:
-        return [type(value).__name__, fingerprint(value)]
-    except UnkeyableError:  # no store is used then, but two such must not share a key
-        return [type(value).__name__, id(value)]
+        return type(value).__name__
 
 
 def describe(estimator: Any) -> dict[str, Any]:
     """An estimator's class, version and parameters, nested estimators included."""
-    kind = type(estimator)
+    kind, given = type(estimator), _value(_parameters(estimator))
     description: dict[str, Any] = {
         "estimator": kind.__name__,
         "version": _adapter.version_of(estimator),
-        "parameters": {name: _value(value) for name, value in _parameters(estimator).items()},
     }
     if _package(kind) == "sklearn":
-        description["package"] = f"sklearn {'.'.join(sklearn.__version__.split('.')[:2])}"
+        description["package"], given = "sklearn 1.9", _as_in_sklearn_1_9(kind, given)
     elif _package(kind) != "mil":
-        # This notices an edit to the class's own methods, but none to the code that they call.
-        own = [base for base in kind.__mro__ if _package(base) not in (*_VERSIONED, "builtins")]
         description["package"] = kind.__module__
-        description["code"] = _digest([_class_body(base) for base in own])
+    # Those that are None are left out, so that adding such a one keeps stored results valid.
+    description["parameters"] = {name: value for name, value in given.items() if value is not None}
     if isinstance(estimator, FrozenEstimator):  # what it has learnt decides the result
         description["fitted"] = _state(estimator.estimator)
     inside = {used.__name__: _adapter.version(used) for used in _adapter.methods_inside(kind)}
@@ -136,16 +106,17 @@ def describe(estimator: Any) -> dict[str, Any]:
     return description
 
 
-def _parts(value: Any) -> Iterator[Any]:
+def parts(value: Any) -> Iterator[Any]:
+    """An estimator, and all the values inside it."""
     if isinstance(value, Mapping):
         value = list(value.values())
     if isinstance(value, list | tuple):
         for item in value:
-            yield from _parts(item)
+            yield from parts(item)
         return
     yield value
     if _is_estimator(value):
-        yield from _parts(_parameters(value))
+        yield from parts(_parameters(value))
 
 
 def is_versioned(estimator: Any) -> bool:
@@ -155,12 +126,30 @@ def is_versioned(estimator: Any) -> bool:
         _package(type(part)) in known
         and (_is_estimator(part) or not callable(part))
         and not isinstance(part, FrozenEstimator)
-        for part in _parts(estimator)
+        for part in parts(estimator)
     )
 
 
+def uses_sklearn(estimator: Any) -> bool:
+    """Whether any part of it is scikit-learn's, whose release the key leaves out."""
+    return any(_package(type(part)) == "sklearn" for part in parts(estimator))
+
+
+def without_digests(identity: Any) -> Any:
+    """A stored identity, less the digests of a user's code that keys once had."""
+    match identity:
+        case [str(name), str(digest)] if re.fullmatch("[0-9a-f]{16}", digest):
+            return name
+        case list():
+            return list(map(without_digests, identity))
+        case dict():
+            dropped = "code" if "parameters" in identity else None
+            return {k: without_digests(v) for k, v in identity.items() if k != dropped}
+    return identity
+
+
 def data_checksum(data: Dataset) -> str:
-    """A fingerprint of a user's bags, labels, groups and feature names."""
+    """A digest of a user's bags, labels, groups and feature names."""
     digest = hashlib.sha256()
     for bag in data.bags:
         digest.update(joblib.hash(bag, coerce_mmap=True).encode())

@@ -47,7 +47,7 @@ def critical_difference(ranks: pd.DataFrame) -> Figure:
     n_methods, values = len(ranks), ranks["rank"].to_numpy()
     critical, friedman = ranks["critical"].iloc[0], ranks["friedman"].iloc[0]
     # Nemenyi's test follows only if Friedman's has found a difference.
-    reach = np.inf if friedman >= LEVEL else critical
+    reach = np.inf if friedman >= LEVEL else critical if n_methods > 2 else 0
     last = np.searchsorted(values, values + reach) - 1
     bars = [(i, j) for i, j in enumerate(last) if j > i and (i == 0 or j > last[i - 1])]
     top, half = 0.6 + 0.4 * len(bars), -(-n_methods // 2)
@@ -68,5 +68,8 @@ def critical_difference(ranks: pd.DataFrame) -> Figure:
     ax.set_xticks(range(1, n_methods + 1, -(-n_methods // 12)))
     ax.xaxis.tick_top()
     ax.spines[["left", "right", "bottom"]].set_visible(False)
-    ax.set_title(f"Mean rank (critical difference {critical:.2f})", fontsize="medium")
+    test = (
+        f"critical difference {critical:.2f}" if n_methods > 2 else f"sign test, p = {friedman:.2g}"
+    )
+    ax.set_title(f"Mean rank ({test})", fontsize="medium")
     return figure

@@ -2,7 +2,8 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import (
@@ -10,12 +11,11 @@ from sklearn.model_selection import (
     GroupShuffleSplit,
     KFold,
     ShuffleSplit,
-    StratifiedGroupKFold,
     StratifiedKFold,
     StratifiedShuffleSplit,
 )
 
-from mil._search import Split
+from mil._search import Split, stratified_group_folds
 from mil.datasets import Dataset
 from mil.datasets._named_sets import benchmark
 
@@ -39,6 +39,21 @@ def targets(data: Dataset, regression: bool) -> np.ndarray:
     return data.y.astype(float) if regression else np.unique(data.y, return_inverse=True)[1]
 
 
+@lru_cache(maxsize=16)  # each fold of each method asks, and groups are slow to deal out
+def _splits(n_folds: int, state: int, real: bool, labels: Any, groups: Any) -> list[Split]:
+    y = np.array(labels)
+    if groups is None:
+        halves, folds = (ShuffleSplit, KFold) if real else (StratifiedShuffleSplit, StratifiedKFold)
+    else:
+        halves, folds, groups = GroupShuffleSplit, GroupKFold, np.array(groups)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a small class
+        if n_folds == 1:
+            return list(halves(1, test_size=0.5, random_state=state).split(y, y, groups))
+        if groups is None or real:
+            return list(folds(n_folds, shuffle=True, random_state=state).split(y, y, groups))
+        return list(stratified_group_folds(n_folds, y, groups, state))
+
+
 @dataclass(frozen=True)
 class Protocol:
     """One repeat of an evaluation.
@@ -57,18 +72,12 @@ class Protocol:
         self, y: np.ndarray, seed: int, repeat: int, groups: np.ndarray | None = None
     ) -> list[Split]:
         """The (training, test) positions of each fold; whole-number `y` is stratified."""
-        state, real = derive_seed(seed, repeat), y.dtype.kind == "f"
-        if groups is None:
-            halves = ShuffleSplit if real else StratifiedShuffleSplit
-            folds = KFold if real else StratifiedKFold
-        else:
-            halves, folds = GroupShuffleSplit, GroupKFold if real else StratifiedGroupKFold
-        if self.folds == 1:
-            splitter = halves(1, test_size=0.5, random_state=state)
-        else:
-            splitter = folds(self.folds, shuffle=True, random_state=state)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # a small class
-            return [(np.sort(train), np.sort(test)) for train, test in splitter.split(y, y, groups)]
+        codes = (
+            None if groups is None else tuple(np.unique(groups, return_inverse=True)[1].tolist())
+        )
+        real, state = y.dtype.kind == "f", derive_seed(seed, repeat)
+        pairs = _splits(self.folds, state, real, tuple(y.tolist()), codes)
+        return [(np.sort(train), np.sort(test)) for train, test in pairs]
 
     def training_labels(self, y: np.ndarray, seed: int) -> np.ndarray:
         """Binary labels with `noise` per cent of each class flipped; more noise adds to those."""

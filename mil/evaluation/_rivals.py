@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 import mil
+from mil._instance_table import stack
 from mil._warn import warn
 from mil.datasets import Dataset
 from mil.datasets._named_sets import unknown
@@ -32,7 +33,8 @@ def cleaning(bags: Sequence[Any]) -> list[Any]:
     Only the columns' types are read here. Medians and categories are learnt in each fold.
     """
     frames = [bag for bag in bags if isinstance(bag, pd.DataFrame)]
-    text = sorted({j for f in frames for j, kind in enumerate(f.dtypes) if kind.kind not in "fiub"})
+    kinds = stack(frames)[0].dtypes if frames else ()
+    text = [j for j, kind in enumerate(kinds) if kind.kind not in "fiub"]
     filler = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
     if text:
         coder = make_pipeline(
@@ -40,6 +42,7 @@ def cleaning(bags: Sequence[Any]) -> list[Any]:
             OneHotEncoder(handle_unknown="ignore", max_categories=_MOST_CATEGORIES),
         )
         both = make_column_transformer((coder, text), remainder=filler, sparse_threshold=0)
+        both.set_output(transform="default")  # pandas could not hold the sparse codes
         return [mil.InstanceTransformer(both)]
     return [mil.InstanceTransformer(filler)] if any(np.any(pd.isna(b)) for b in bags) else []
 

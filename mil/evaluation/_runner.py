@@ -9,14 +9,14 @@ from typing import Any
 
 from tqdm import tqdm
 
-from mil._warn import warn
 from mil.datasets import Dataset
 from mil.datasets._named_sets import benchmark
 from mil.evaluation import _adapter
 from mil.evaluation._checking import disagreement, sample
 from mil.evaluation._evaluation import Evaluation, Fold, FoldId, id_of
-from mil.evaluation._fingerprint import UnkeyableError
 from mil.evaluation._folds import fit_fold
+from mil.evaluation._protocols import prepare
+from mil.evaluation._resuming import Batch, batches, same_outputs
 from mil.evaluation._store import Store, provenance, reference_store, user_store
 from mil.evaluation._workers import Task, run_tasks
 
@@ -77,24 +77,30 @@ class Run:
     unchecked: set[str] = field(default_factory=set)
     missing_data: list[str] = field(default_factory=list)
     missing_packages: set[str] = field(default_factory=set)
-    _unkeyable: set[Evaluation] = field(default_factory=set)
 
     def get(self, evaluations: Sequence[Evaluation]) -> "Run":
         """Fill `folds`. Where data or a package are absent, they hold only the reference's."""
         if self.recompute != "none":
             self._note_what_is_missing(evaluations)
-        to_compute: list[Task] = []
-        first_folds: dict[Evaluation, Fold] = {}
-        for evaluation in evaluations:
-            if evaluation.key not in self.folds:
-                self.folds[evaluation.key] = self._from_reference(evaluation)
-                first_folds |= self._checkable(evaluation)
-                to_compute += self._to_compute(evaluation)
-        chosen = sample(first_folds)
-        self.unchecked |= {e.row for e in first_folds}
-        self._check([(evaluation, first_folds[evaluation]) for evaluation in chosen])
-        if to_compute:
-            self._compute(to_compute)
+        new = []
+        for evaluation in (e for e in evaluations if e.key not in self.folds):
+            new.append(evaluation)
+            self.folds[evaluation.key] = self._from_reference(evaluation)
+            if self.recompute == "none" and self._lacking(evaluation):
+                raise ValueError(
+                    f'recompute="none", but the reference lacks {evaluation.row} on '
+                    f'{evaluation.dataset} with these parameters. Pass recompute="check".'
+                )
+        able = [e for e in new if not (e.stored_key or self._cannot_run(e))]
+        if self.recompute == "check":
+            first_folds = {e: folds[0] for e in able if (folds := self.of(e))}
+            self.unchecked |= {evaluation.row for evaluation in first_folds}
+            self._check(
+                [(evaluation, first_folds[evaluation]) for evaluation in sample(first_folds)]
+            )
+        names = self._resume(able)
+        if tasks := [(e, fold_id, None) for e in able for fold_id in self._lacking(e)]:
+            self._compute(tasks, names)
         return self
 
     def of(self, evaluation: Evaluation) -> list[Fold]:
@@ -121,20 +127,9 @@ class Run:
 
     def _store(self, evaluation: Evaluation) -> Store | None:
         fresh = self.recompute == "all"
-        if self.folder is not None and evaluation not in self._unkeyable:
+        if self.folder is not None:
             return Store(self.folder, since=float("inf" if fresh else "-inf"))
         return user_store(fresh=fresh) if evaluation.shareable else None
-
-    def _take_fingerprint(self, evaluation: Evaluation) -> None:
-        """Before any fit, which might change what the estimator's code reads."""
-        try:
-            _ = evaluation.fingerprint
-        except UnkeyableError as error:
-            self._unkeyable.add(evaluation)
-            warn(
-                f"{evaluation.row} is computed again on every call, and not kept in the folder: "
-                f"{error}, so a change could go unnoticed. Create that object inside fit."
-            )
 
     def _from_reference(self, evaluation: Evaluation) -> dict[FoldId, Fold]:
         no_choice = evaluation.stored_key or self._cannot_run(evaluation)
@@ -145,31 +140,54 @@ class Run:
         self.replayed |= {(evaluation.key, fold_id) for fold_id in folds}
         return folds
 
-    def _checkable(self, evaluation: Evaluation) -> dict[Evaluation, Fold]:
-        if self.recompute != "check" or evaluation.stored_key or self._cannot_run(evaluation):
-            return {}
-        folds = self.of(evaluation)
-        return {evaluation: folds[0]} if folds else {}
+    def _lacking(self, evaluation: Evaluation) -> list[FoldId]:
+        return [i for i in evaluation.fold_ids if i not in self.folds[evaluation.key]]
 
-    def _to_compute(self, evaluation: Evaluation) -> list[Task]:
-        folds = self.folds[evaluation.key]
-        wanted = [fold_id for fold_id in evaluation.fold_ids if fold_id not in folds]
-        if wanted and self.recompute == "none":
-            raise ValueError(
-                f'recompute="none", but the reference lacks {evaluation.row} on '
-                f'{evaluation.dataset} with these parameters. Use recompute="check" to compute it.'
-            )
-        if not wanted or self._cannot_run(evaluation):
+    def _earlier(self, evaluation: Evaluation) -> list[Batch]:
+        """The user's stored batches that hold a fold which is lacking."""
+        name, store, lacking = (
+            evaluation.dataset,
+            self._store(evaluation),
+            self._lacking(evaluation),
+        )
+        if not (store and lacking):
             return []
-        if self.folder is not None:
-            self._take_fingerprint(evaluation)
-        store = self._store(evaluation)
-        earlier = store.folds(evaluation) if store else {}
-        folds |= {fold_id: earlier[fold_id] for fold_id in wanted if fold_id in earlier}
-        self.resumed += sum(fold_id in earlier for fold_id in wanted)
-        return [(evaluation, fold_id, None) for fold_id in wanted if fold_id not in earlier]
+        found = batches(store, evaluation, lambda: self.own.get(name) or prepare(name))
+        return [batch for batch in found if batch.folds.keys() & lacking]
 
-    def _compute(self, tasks: list[Task]) -> None:
+    def _adopt(self, evaluation: Evaluation, batch: Batch) -> None:
+        usable = batch.folds.keys() & self._lacking(evaluation)
+        self.folds[evaluation.key] |= {fold_id: batch.folds[fold_id] for fold_id in usable}
+        self.resumed += len(usable)
+
+    def _resume(self, evaluations: list[Evaluation]) -> dict[Evaluation, str]:
+        """Take the user's stored folds. Returns the batch that each one's new folds belong to."""
+        names, doubtful = {evaluation: evaluation.call for evaluation in evaluations}, []
+        for evaluation in evaluations:
+            for batch in sorted(self._earlier(evaluation), key=lambda batch: not batch.sure):
+                if batch.sure:
+                    self._adopt(evaluation, batch)
+                elif usable := batch.folds.keys() & self._lacking(evaluation):
+                    doubtful.append((evaluation, min(usable), batch))
+        tasks: list[Task] = list(dict.fromkeys((e, fold_id, None) for e, fold_id, _ in doubtful))
+        done = run_tasks(_computed, tasks, self.own, self.jobs, self.scheduler)
+        fresh = {tasks[i][:2]: result for i, result in done}
+        for evaluation, fold_id, batch in doubtful:
+            if same_outputs(batch.folds[fold_id], fresh[evaluation, fold_id][0]):
+                self._adopt(evaluation, batch)
+                names[evaluation] = batch.name
+        for (evaluation, fold_id), (fold, origin) in fresh.items():
+            if fold_id not in self.folds[evaluation.key]:
+                self._keep(evaluation, fold, origin, names[evaluation])
+        return names
+
+    def _keep(self, evaluation: Evaluation, fold: Fold, origin: Any, batch: str) -> None:
+        if store := self._store(evaluation):
+            store.put_fold(evaluation, fold, origin, batch)
+        self.folds[evaluation.key][id_of(fold)] = fold
+        self.computed += 1
+
+    def _compute(self, tasks: Sequence[Task], names: Mapping[Evaluation, str]) -> None:
         reference, evaluations = reference_store(), {task[0] for task in tasks}
         known = {e: reference.seconds_a_fold(e) if e.shareable else None for e in evaluations}
         costs = {evaluation: seconds or 1.0 for evaluation, seconds in known.items()}
@@ -186,11 +204,8 @@ class Run:
             disable=not self.progress,
         ) as bar:
             for i, (fold, origin) in run_tasks(_computed, tasks, self.own, jobs, self.scheduler):
-                evaluation, fold_id, _ = tasks[i]
-                if store := self._store(evaluation):
-                    store.put_fold(evaluation, fold, origin)
-                self.folds[evaluation.key][fold_id] = fold
-                self.computed += 1
+                evaluation = tasks[i][0]
+                self._keep(evaluation, fold, origin, names[evaluation])
                 where = f"{self.computed} folds, {evaluation.row}, {evaluation.dataset}"
                 bar.set_postfix_str(where, refresh=False)
                 bar.update(costs[evaluation])

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
-from mil.evaluation._statistics import Estimate
+from mil.evaluation._statistics import LEVEL, Estimate
 
 
 @dataclass(frozen=True)
@@ -106,3 +107,45 @@ def placements(bags: np.ndarray, is_member: np.ndarray, scores: np.ndarray) -> l
         Stratum(bags[side], values, np.full(len(values), len(bags) / len(values)))
         for side, values in sides
     ]
+
+
+@dataclass(frozen=True)
+class RankTest:
+    """Mann and Whitney's test, for the mean AUC of some folds against chance.
+
+    If the scores say nothing, every order of a fold's units is as likely. The mean then has about
+    a beta distribution of this `shape`, and is perfect with a chance of `least`. Its normal
+    deviate is shrunk, as its variance counts `reuse` times.
+    """
+
+    shape: float
+    least: float
+    reuse: float
+
+    @classmethod
+    def of(
+        cls, runs: Sequence[Sequence[tuple[np.ndarray, np.ndarray]]], reuse: float
+    ) -> "RankTest":
+        """For runs of folds, each of which gives its bags' units and which are of the class."""
+        variances, chances = [], []
+        for folds in runs:
+            sizes = np.array([len(units) for units, _ in folds])
+            m, n = np.array([[_effective(u[yes]), _effective(u[~yes])] for u, yes in folds]).T
+            variances.append((sizes / sizes.sum()) ** 2 @ ((m + n + 1) / (12 * m * n)))
+            chances.append(np.prod(1 / special.binom(m + n, m)))
+        return cls(max(1 / (8 * np.mean(variances)) - 0.5, 1e-9), float(np.mean(chances)), reuse)
+
+    def p_value(self, auc: float) -> float:
+        """The one-sided p-value of an AUC in %."""
+        tail = special.betainc(self.shape, self.shape, max(1 - auc / 100, 0)) + self.least
+        return float(special.ndtr(special.ndtri(np.clip(tail, 1e-300, 1)) / np.sqrt(self.reuse)))
+
+    def needed_lead(self) -> float:
+        """The points above 50 that pass at 2.5%; infinite if no AUC would."""
+        tail = special.ndtr(special.ndtri(LEVEL / 2) * np.sqrt(self.reuse)) - self.least
+        return 50 - 100 * special.betaincinv(self.shape, self.shape, tail) if tail > 0 else np.inf
+
+
+def _effective(units: np.ndarray) -> float:
+    """Kish's number of units, which is lower if they have unequal numbers of bags."""
+    return len(units) ** 2 / np.square(np.unique(units, return_counts=True)[1]).sum()

@@ -1,9 +1,10 @@
 """One method's scores on one data set: every mean, interval and test comes from here."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from mil.evaluation._metrics import (
     by_bag,
     fold_score,
 )
-from mil.evaluation._sampling import Earnings, Stratum, averaged, placements
+from mil.evaluation._sampling import Earnings, RankTest, Stratum, averaged, placements
 from mil.evaluation._statistics import Estimate
 
 # In cross-validation two bags meet twice, as each helps to train the model that tests the other.
@@ -34,6 +35,20 @@ def folds_lacking_a_class(folds: Sequence[Fold]) -> int:
     return sum(classes != everywhere for classes in present)
 
 
+def classes_never_meet(folds: Sequence[Fold]) -> bool:
+    """Whether most bags of every class are tested in folds of that class alone."""
+    truths = [fold.get("truth", ()) for fold in folds]
+    alone = Counter(label for truth in truths if len(set(truth)) == 1 for label in truth)
+    every = Counter(label for truth in truths for label in truth)
+    return len(every) > 1 and all(alone[label] > count / 2 for label, count in every.items())
+
+
+def _joined(folds: Iterable[Fold]) -> Fold:
+    folds = list(folds)
+    names = {"test", "truth", "predicted", "decision"} & folds[0].keys()
+    return folds[0] | {name: np.concatenate([fold[name] for fold in folds]) for name in names}
+
+
 @dataclass(frozen=True, eq=False)
 class Scores:
     """A method's finished folds.
@@ -41,8 +56,8 @@ class Scores:
     An error is the larger of two: that between folds, corrected by `overlap` (test bags for each
     training bag), and that between bags, whose variance counts `reuse` times. `units` numbers
     each bag's group. `y` holds real labels, which folds do not keep, and `positive` is that class's
-    sorted position. Without `squares`, the error of the mean squared error is that between folds
-    alone, and so is the same whether or not a benchmark's labels have been fetched.
+    sorted position. A `benchmark` has no rank test, and its squared error varies only between
+    folds, so that its intervals are the same whether or not its labels have been fetched.
     """
 
     folds: Sequence[Fold]
@@ -51,7 +66,7 @@ class Scores:
     units: np.ndarray | None = None
     y: np.ndarray | None = None
     positive: int | None = None
-    squares: bool = True
+    benchmark: bool = False
     _values: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -70,11 +85,16 @@ class Scores:
         """One field of all the folds, bag after bag."""
         return np.array([value for fold in self.folds for value in fold[name]])
 
+    @cached_property
+    def _ranked(self) -> Sequence[Fold]:
+        """The sets of bags that are ranked together: each fold, or else each run."""
+        if not classes_never_meet(self.folds):
+            return self.folds
+        return [_joined(run) for _, run in groupby(self.folds, lambda fold: fold["repeat"])]
+
     def _by_bag(self, metric: str) -> np.ndarray:
-        parts = self.folds
-        if metric in ("precision", "r2"):  # one fold may have too few bags to divide by
-            names = {"test", "truth", "predicted", "decision"} & self.folds[0].keys()
-            parts = [{name: self.pooled(name) for name in names}]
+        # One fold may have too few bags to divide by.
+        parts = [_joined(self.folds)] if metric in ("precision", "r2") else self._ranked
         return np.concatenate([by_bag(part, metric, self.positive, self.y) for part in parts])
 
     def values(self, metric: str) -> np.ndarray:
@@ -85,6 +105,9 @@ class Scores:
                 # A score over a fold's own classes would miss the rarest.
                 labels = self.pooled("truth"), self.pooled("predicted")
                 self._values[metric] = 100 * statistics.balanced_accuracy_by_fold(*labels, owners)
+            elif metric == "auc" and self._ranked is not self.folds:
+                of_run = {run["repeat"]: fold_score(run, metric) for run in self._ranked}
+                self._values[metric] = np.array([of_run[fold["repeat"]] for fold in self.folds])
             elif metric in (*CLASS_METRICS, "mse") or not self.folds:
                 self._values[metric] = np.array([fold_score(fold, metric) for fold in self.folds])
             else:
@@ -107,23 +130,40 @@ class Scores:
         known = ~np.isnan(values)
         return Estimate.of(values[known], self.overlap, self.sizes[known])
 
-    def _ranking(self) -> Earnings:
-        sides = defaultdict(list)
-        for fold in self.folds:
+    def _contests(self) -> Iterator[tuple[int, int, np.ndarray, np.ndarray, np.ndarray]]:
+        """Each class against the rest in each fold: run, class, bags, members and scores."""
+        for fold in self._ranked:
             bags, truth, scores = (np.asarray(fold[k]) for k in ("test", "truth", "decision"))
             if len(present := np.unique(truth)) > 1:
                 columns = {1: scores} if scores.ndim == 1 else {c: scores[:, c] for c in present}
                 for label, column in columns.items():
-                    for side, part in enumerate(placements(bags, truth == label, column)):
-                        sides[label, side].append(part)
+                    yield fold["repeat"], label, bags, truth == label, column
+
+    def _ranking(self) -> Earnings:
+        sides = defaultdict(list)
+        for _, label, *contest in self._contests():
+            for side, part in enumerate(placements(*contest)):
+                sides[label, side].append(part)
         return Earnings([Stratum.joined(parts) for parts in sides.values()], 200 / len(sides))
+
+    @cached_property
+    def rank_test(self) -> RankTest | None:
+        """The test of the AUC against chance. More runs or classes do not narrow it."""
+        runs = defaultdict(list)
+        for repeat, label, bags, is_member, _ in self._contests():
+            runs[repeat, label].append(
+                (bags if self.units is None else self.units[bags], is_member)
+            )
+        if self.benchmark or not runs:
+            return None
+        return RankTest.of(list(runs.values()), self.reuse if len(self.folds) > 1 else 1.0)
 
     def _earnings(self, metric: str) -> Earnings | None:
         if metric == "auc":
             return self._ranking()
         bags = self.pooled("test")
         if metric in REAL_METRICS:
-            if metric == "mse" and not self.squares:
+            if metric == "mse" and self.benchmark:
                 return None
             return Earnings(averaged(bags, self._by_bag(metric)), 1, None)
         truth = self.pooled("truth")
@@ -158,6 +198,9 @@ class Scores:
                 ends += [1 - end for end in replace(bags, mean=1 - bags.mean).log_interval()]
             else:
                 ends += bags.log_interval() if metric in ERRORS else bags.wilson_interval(step)
+        if metric == "auc" and self.rank_test:
+            # With few bags of a class, the errors above cannot tell even a perfect AUC from 50.
+            ends = list(np.maximum(ends, folds.mean - self.rank_test.needed_lead()))
         limits = (-np.inf, 1) if metric == "r2" else (0, np.inf if metric in ERRORS else 100)
         return float(np.clip(np.min(ends), *limits)), float(np.clip(np.max(ends), *limits))
 
@@ -227,6 +270,8 @@ def decision(candidates: dict[str, Scores], baseline: Scores | None, metric: str
             lead = baseline.lead(scores, metric)
             low, high = lead.interval()
         one_sided = lead.p_value() / 2 if lead.mean > 0 else 1 - lead.p_value() / 2
+        if metric == "auc" and scores.rank_test:
+            one_sided = np.fmin(one_sided, scores.rank_test.p_value(scores.mean(metric)))
         # Bonferroni's rule. A lone candidate's test is two-sided, to agree with its interval.
         p = np.minimum(one_sided * max(len(candidates), 2), 1)
         rows[name] = [scores.mean(metric), lead.mean, low, high, p]

@@ -151,11 +151,17 @@ def mean_ranks(scores: np.ndarray) -> np.ndarray:
 
 
 def friedman(scores: np.ndarray) -> float:
-    """The p-value of Friedman's test that the rows (methods) rank alike over the columns."""
-    if scores.shape[0] < 3 or scores.shape[1] < 2:
+    """The p-value of Friedman's test that the rows (methods) rank alike over the columns.
+
+    For two rows it is the exact sign test, which Friedman's only approximates.
+    """
+    if min(scores.shape) < 2:
         return np.nan
-    ranks = _ranks(scores)
-    return float(stats.friedmanchisquare(*ranks).pvalue) if np.ptp(ranks) else 1.0
+    if not np.ptp(ranks := _ranks(scores)):
+        return 1.0
+    if len(ranks) == 2:
+        return float(stats.binomtest((ranks[0] == 1).sum(), (ranks[0] != 1.5).sum()).pvalue)
+    return float(stats.friedmanchisquare(*ranks).pvalue)
 
 
 def critical_difference(n_methods: int, n_sets: int) -> float:

@@ -13,7 +13,7 @@ import os
 import platform
 import uuid
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import cache
 from importlib.metadata import version
@@ -24,7 +24,8 @@ import psutil
 
 from mil._paths import cache_folder, source_root
 from mil._warn import warn
-from mil.evaluation._evaluation import Evaluation, Fold, FoldId
+from mil.evaluation._evaluation import Evaluation, Fold, FoldId, id_of
+from mil.evaluation._keys import without_digests
 
 FORMAT = 1
 BUILD_STARTED = "_MIL_BUILD_STARTED"
@@ -45,7 +46,7 @@ def provenance() -> dict[str, Any]:
     processor = platform.processor() or platform.machine()
     with contextlib.suppress(OSError, IndexError):
         processor = Path("/proc/cpuinfo").read_text().split("model name\t: ")[1].splitlines()[0]
-    packages = ("mil-book", "numpy", "scipy", "scikit-learn", "numba", "highspy")
+    packages = ("mil-book", "numpy", "scipy", "scikit-learn", "numba")
     return {
         "date": date.today().isoformat(),
         "system": f"{platform.system()} {platform.machine()}",
@@ -116,24 +117,39 @@ class Store:
         """The file of an evaluation's key, or of any other name."""
         return self.root / (name + _SUFFIX)
 
+    def _files(self, key: str) -> Iterator[dict[str, Any]]:
+        paths = [self.path(key), *sorted((self.root / key).glob("*" + _SUFFIX))]
+        return filter(None, map(self._read, paths))
+
     def documents(self, evaluation: Evaluation) -> list[dict[str, Any]]:
         """The content of each sound file of an evaluation."""
-        paths = [
-            self.path(evaluation.key),
-            *sorted((self.root / evaluation.key).glob("*" + _SUFFIX)),
-        ]
-        found = (content for path in paths if (content := self._read(path)))
-        return [d for d in found if "code" not in d or d["code"] == evaluation.fingerprint]
+        return list(self._files(evaluation.key))
+
+    def documents_by_key(self, evaluation: Evaluation) -> dict[str, list[dict[str, Any]]]:
+        """The same, also under any earlier keys that had a digest of the user's code."""
+        found = {evaluation.key: self.documents(evaluation)}
+        if not evaluation.versioned:
+            wanted = without_digests(evaluation.identity)
+            for path in sorted(self.root.glob(f"{evaluation.key.rsplit('-', 1)[0]}-*/")):
+                key = path.relative_to(self.root).as_posix()
+                first = None if key in found else next(self._files(key), None)
+                if first and without_digests(first["cell"]) == wanted:
+                    found[key] = list(self._files(key))
+        return found
 
     def folds(self, evaluation: Evaluation) -> dict[FoldId, Fold]:
         """The evaluation's stored folds."""
-        return {(f["repeat"], f["fold"]): f for d in self.documents(evaluation) for f in d["folds"]}
+        return {id_of(f): f for d in self.documents(evaluation) for f in d["folds"]}
 
-    def put_fold(self, evaluation: Evaluation, fold: Fold, origin: dict[str, Any]) -> None:
-        """Store one fold, with the provenance of the process that computed it."""
+    def put_fold(
+        self, evaluation: Evaluation, fold: Fold, origin: dict[str, Any], batch: str
+    ) -> None:
+        """Store one fold, with the provenance of the process that computed it.
+
+        The folds of one `batch` were made by code that gives the same outputs.
+        """
         content = {"cell": evaluation.identity, "provenance": [origin], "folds": [fold]}
-        if evaluation.fingerprint:
-            content["code"] = evaluation.fingerprint
+        content["batch"] = batch
         _write(self.path(f"{evaluation.key}/{fold['repeat']}-{fold['fold']}"), content)
 
     def put_evaluation(self, evaluation: Evaluation, documents: Iterable[dict[str, Any]]) -> None:
@@ -142,7 +158,7 @@ class Store:
         folds: dict[FoldId, Fold] = {}
         for document in documents:
             origins |= {_encode(origin): origin for origin in document["provenance"]}
-            folds |= {(fold["repeat"], fold["fold"]): fold for fold in document["folds"]}
+            folds |= {id_of(fold): fold for fold in document["folds"]}
         content = {"cell": evaluation.identity, "provenance": list(origins.values())}
         _write(
             self.path(evaluation.key), content | {"folds": [folds[i] for i in evaluation.fold_ids]}

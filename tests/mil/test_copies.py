@@ -10,7 +10,8 @@ from mil._copies import copy_groups
 
 def test_agrees_with_comparing_sorted_rows():
     rng = np.random.default_rng(0)
-    bags = [rng.integers(0, 2, size=(rng.integers(1, 4), 2)) for _ in range(300)]
+    pool = [rng.normal(size=(size, 10)) for size in rng.integers(1, 4, 100)]
+    bags = [rng.permutation(pool[i]) for i in rng.integers(100, size=300)]
     keys = pd.Series([str(sorted(bag.tolist())) for bag in bags])
     assert copy_groups(bags).tolist() == pd.factorize(keys)[0].tolist()
 
@@ -35,3 +36,10 @@ def test_a_copy_joins_two_groups():
     assert copy_groups([a, b, b, c, d], ["x", "x", 7, 7, "z"]).tolist() == [0, 0, 0, 0, 1]
     with pytest.raises(ValueError, match="groups must have one value"):
         copy_groups([a, b], [1])
+
+
+def test_one_copy_is_told_from_many_bags_that_are_equal_by_chance():
+    rng = np.random.default_rng(0)
+    bags = [rng.integers(2, size=(2, 3)) for _ in range(200)]
+    long = rng.integers(6, size=(30, 3))
+    assert copy_groups([*bags, long, long[::-1]]).tolist() == [*range(201), 200]

@@ -12,7 +12,7 @@ def audit(data: Any, *, regression: bool | None = None) -> "pd.DataFrame":
     ==================== ====================================================== =================
     `check`              What it finds                                          `value`
     ==================== ====================================================== =================
-    copies               Identical bags, in any order of rows                   Bags
+    copies               Identical bags, in any order of rows, not by chance    Bags
     near copies          Bags that differ only as by rounding or slight noise   Bags
     shared instances     Instances in several groups, and not by chance         % of instances
     padding              Bags filled up with zeros or repeated rows             % of instances

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mil._checks import check_groups, check_labels
-from mil._copies import as_numbers, bag_hashes, merged, row_hashes
+from mil._checks import check_groups, check_labels, check_same_order, list_bags
+from mil._copies import apart_from_chance, as_numbers, bag_hashes, merged, row_hashes
 from mil.datasets import Dataset, load
 
 # How often one statistical check may speak of clean data.
@@ -45,11 +45,8 @@ def _dataset(data: Any) -> Dataset:
     if isinstance(data, str):
         return load(data)
     if isinstance(data, tuple) and len(data) in (2, 3):
-        if getattr(data[0], "ndim", 0) == 2:
-            raise ValueError(
-                "Got one flat table in place of bags. Group its rows by bag, as read_bags does."
-            )
-        bags = list(data[0])
+        check_same_order(data[0], **dict(zip(("y", "groups"), data[1:], strict=False)))
+        bags = list_bags(data[0])
         return Dataset(bags, data[1], np.arange(len(bags)).astype(str), *data[2:])
     if not isinstance(data, Dataset):
         raise TypeError(
@@ -60,8 +57,6 @@ def _dataset(data: Any) -> Dataset:
 
 
 def _check_shapes(bags: list[np.ndarray]) -> None:
-    if not bags:
-        raise ValueError("Got no bags. Pass at least one.")
     for i, bag in enumerate(bags):
         if not bag.size:
             raise ValueError(f"Bag {i} is empty. Drop this bag and its label.")
@@ -97,7 +92,7 @@ class Facts:
 
         rows = [row_hashes(bag) for bag in self.bags]
         self.hashes = np.concatenate(rows)
-        self.copies = pd.factorize(bag_hashes(rows))[0]
+        self.copies = apart_from_chance(self.bags, pd.factorize(bag_hashes(rows))[0])
         self.groups = check_groups(data.groups, self.n_bags)
         self.units = self.copies if self.groups is None else merged(self.copies, self.groups)
 

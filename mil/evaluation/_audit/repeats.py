@@ -103,34 +103,41 @@ def _sample(facts: Facts, among: np.ndarray) -> np.ndarray:
     return facts.rows(first[:: len(first) // _SAMPLE + 1])
 
 
-def _too_rare_to_recur(facts: Facts, positions: np.ndarray) -> np.ndarray:
-    """Whether each of these instances would hardly be drawn again, were features independent.
+def _short_and_rare(facts: Facts, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which of these instances say little, and which would hardly be drawn again.
 
-    Gaps and a feature's commonest value count for nothing, as they come in crowds.
+    Gaps and a feature's commonest value count for nothing, as they come in crowds. A short
+    instance, such as "Thanks." among sentences, has under half the usual number of other values.
+    A rare one is so if features are independent.
     """
-    sample, rows = _sample(facts, np.ones(len(facts.owner), bool)), facts.rows(positions)
-    log_chance = np.zeros(len(rows))
+    sample = _sample(facts, np.ones(len(facts.owner), bool))
+    rows = np.vstack([sample, facts.rows(positions)])
+    log_chance, lengths = np.zeros(len(rows)), np.zeros(len(rows))
     for known, values in zip(np.sort(sample, axis=0).T, rows.T, strict=True):
         counts = known.searchsorted(values, "right") - known.searchsorted(values)
         commonest = np.unique(known, return_counts=True, equal_nan=False)[1].max()
         telling = ~np.isnan(values) & (counts < max(commonest, 3))
         log_chance += telling * np.log(np.maximum(counts, 1) / len(sample))
-    return log_chance + np.log(len(facts.owner)) < np.log(1e-3)
+        lengths += telling
+    short = lengths < np.median(lengths[: len(sample)]) / 2
+    rare = log_chance + np.log(len(facts.owner)) < np.log(1e-3)
+    return short[len(sample) :], rare[len(sample) :]
 
 
 def shared_instances(facts: Facts) -> Iterator[Finding]:
-    """Instances in several units, unless features with few values explain that."""
-    usable = ~_among(facts.hashes, facts.hashes[_filler(facts)])
+    """Instances in several units, unless they say little, or chance explains that."""
+    usable = ~(_blank(facts) | _among(facts.hashes, facts.hashes[_filler(facts)]))
     row = pd.factorize(facts.hashes)[0]
     pairs = pd.DataFrame({"row": row, "unit": facts.units[facts.owner]}).drop_duplicates()
     n_units = np.bincount(pairs.row)[row]
     first = np.flatnonzero((n_units > 1) & usable & ~pd.Series(row).duplicated().to_numpy())
     if not len(first):
         return
-    shared = np.isin(row, row[first])
+    short, rare = _short_and_rare(facts, first)
+    shared = np.isin(row, row[first[~short]])
     # So many features should tell most instances apart, however sparse they are.
     if facts.bags[0].shape[1] < _MANY_FEATURES or shared.mean() < 0.25:
-        shared = np.isin(row, row[first[_too_rare_to_recur(facts, first)]])
+        shared = np.isin(row, row[first[rare & ~short]])
     per_bag = np.bincount(facts.owner, shared & facts.first_in_bag)
     many = shared.mean() >= 0.02 and per_bag.sum() >= 10
     widespread = n_units[shared].max(initial=0) >= max(5, 0.1 * facts.units.max())
@@ -150,15 +157,20 @@ def shared_instances(facts: Facts) -> Iterator[Finding]:
         found += f" Of these instances, {across:.0%} occur under more than one label."
     advice = (
         f"{found} A model may recognise them in a test bag. Give bags that overlap one group, or "
-        "drop the instances if they are blank or nearly so."
+        "drop those instances."
     )
     yield Finding("shared instances", share, concerned.tolist(), advice)
 
 
+def _blank(facts: Facts) -> np.ndarray:
+    """Whether each instance is all gaps, all zeros, or all one code below every other value."""
+    fills = [0, np.nan, np.fmin.reduce(facts.summaries.low, axis=None)]
+    return _among(facts.hashes, row_hashes(np.outer(fills, np.ones(facts.bags[0].shape[1]))))
+
+
 def _filler(facts: Facts) -> np.ndarray:
     """Whether each instance seems to be there only to bring its bag to a common size."""
-    width = facts.bags[0].shape[1]
-    blank = _among(facts.hashes, row_hashes(np.array([[0.0] * width, [np.nan] * width])))
+    blank = _blank(facts)
     spare, nothing = blank | ~facts.first_in_bag, np.zeros_like(blank)
     if spare.all() or not spare.any():
         return nothing
@@ -181,20 +193,22 @@ def _filler(facts: Facts) -> np.ndarray:
         if p > FALSE_ALARMS:
             return nothing
     sizes = facts.sizes[concerned]
-    if len(sizes) < max(3, 0.1 * facts.n_bags) or np.bincount(sizes).max() < 0.8 * len(sizes):
+    if len(sizes) < max(3, 0.1 * facts.n_bags):
         return nothing
-    return spare & concerned[facts.owner]
+    # They have one size, or else far fewer sizes than they would have without those rows.
+    unpadded = set(np.bincount(facts.owner, ~spare)[concerned])
+    common = np.bincount(sizes).max() >= 0.8 * len(sizes) or 2 * len(set(sizes)) <= len(unpadded)
+    return spare & concerned[facts.owner] & common
 
 
 def padding(facts: Facts) -> Iterator[Finding]:
-    """Bags of one size that hold blank or repeated rows."""
+    """Bags of a few sizes that hold blank or repeated rows."""
     filler = _filler(facts)
     if filler.any():
         concerned = np.unique(facts.owner[filler])
         advice = (
             f"{len(concerned):,} of {facts.n_bags:,} bags, such as bag {facts.ids[concerned[0]]}, "
-            f"seem padded to {np.bincount(facts.sizes[concerned]).argmax():,} instances with zeros "
-            "or repeated rows. Models take these for real instances. Drop them: bags may differ "
-            "in size."
+            "seem padded to a common size with blank or repeated rows. Models take these for real "
+            "instances. Drop them: bags may differ in size."
         )
         yield Finding("padding", 100 * filler.mean(), concerned.tolist(), advice)

@@ -9,7 +9,15 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from mil.datasets import _benchmarks, load, make_bags, make_lennard_jones
+from mil.datasets import (
+    COREL_CATEGORIES,
+    _benchmarks,
+    benchmarks,
+    corel_name,
+    load,
+    make_bags,
+    make_lennard_jones,
+)
 from mil.datasets._benchmarks import BENCHMARKS, downloads
 from mil.datasets._files import File
 from mil.datasets._generators import binding_energy
@@ -62,7 +70,7 @@ def test_a_bag_of_posts_is_positive_if_one_is_about_hockey(load_fetched):
 
 
 def test_the_birds_labelled_segments_agree_with_their_recordings(load_fetched):
-    names = [name for name in BENCHMARKS if name.startswith("birds") and "sound" not in name]
+    names = [name for name in BENCHMARKS if name.startswith("birds") and "ungrouped" not in name]
     species = [load_fetched(name) for name in names]
     positives = [data.y.sum() for data in species]
     assert positives == [197, 109, 165, 82, 20, 90, 15, 117, 89, 63, 79, 103, 46]
@@ -119,7 +127,7 @@ def test_lj_sets(load_fetched, name, n_bags, shape, variance):
 
 
 def test_an_unknown_name_lists_the_known():
-    with pytest.raises(ValueError, match=r"'musk1'.*got 'musk'"):
+    with pytest.raises(ValueError, match=r"no data set 'musk'.*musk1, musk2"):
         load("musk")
 
 
@@ -210,3 +218,28 @@ def test_lennard_jones_labels():
     np.testing.assert_array_equal(y, [labels.max() for labels in truth])
     assert y.min() < 0.3 < 0.7 < y.max() <= 1
     assert len({labels.argmax() for labels in truth}) > 2  # the position gives nothing away
+
+
+def test_any_corel_categories_have_one_name():
+    assert corel_name(" horses,BEACH") == corel_name(["Beach", "Horses"]) == "beach-horses"
+    assert corel_name(["Dinosaurs", "Buses"]) in BENCHMARKS
+    assert [corel_name(COREL_CATEGORIES[n - 1 :: -1]) for n in (10, 20)] == ["corel10", "corel20"]
+    assert np.bincount(load("horses-beach").y).tolist() == [100, 100]
+    assert np.unique(load(corel_name(COREL_CATEGORIES[1:])).y).tolist() == list(range(1, 20))
+    with pytest.raises(ValueError, match="Did you mean 'Horses'"):
+        load("beach-horse")
+    for categories in (["Beach"], ["Beach", "beach", "Food"]):
+        with pytest.raises(ValueError, match="two or more"):
+            corel_name(categories)
+
+
+def test_benchmarks_says_which_sets_are_there(cache, monkeypatch):
+    monkeypatch.delenv("MIL_DATA", raising=False)
+    table = benchmarks(["musk1", "fox", "horses-beach"])
+    assert table.available.to_dict() == {"musk1": True, "fox": False, "beach-horses": True}
+    assert table.loc["beach-horses", ["repeats", "folds"]].tolist() == [5, 1]
+
+
+def test_the_plain_name_has_the_groups(load_fetched):
+    assert len(set(load_fetched("mutagenesis1").groups)) == 126
+    assert load_fetched("mutagenesis1-ungrouped").groups is None

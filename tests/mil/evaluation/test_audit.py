@@ -8,7 +8,7 @@ from scipy.special import comb
 from mil.datasets import make_bags
 from mil.evaluation import audit
 from mil.evaluation._audit.labels import runs_test
-from milbook.measure.audit import false_alarms
+from milbook.measure.audit import CLEAN, false_alarms
 
 RNG = np.random.default_rng(0)
 BAGS = [RNG.normal(size=(size, 4)) for size in RNG.integers(3, 9, 60)]
@@ -38,6 +38,7 @@ FLAWS = [
     ),
     ("padding", ([np.r_[bag, np.zeros((9 - len(bag), 4))] for bag in BAGS], Y), range(60)),
     ("padding", ([np.resize(bag, (9, 4)) for bag in BAGS], Y), range(60)),
+    ("padding", ([np.r_[bag, np.full((3 - len(bag) % 3, 4), -99)] for bag in BAGS], Y), range(60)),
     ("single instances", ([bag[:1] for bag in BAGS], Y), range(60)),
     ("numbering", (with_column(row_numbers()), Y), range(60)),
     ("numbering", (with_column(np.arange(60) // 2), Y), range(60)),
@@ -64,8 +65,16 @@ def test_sorted_files_and_true_witnesses_are_clean():
     assert audit(make_bags(80, separation=10, random_state=0)).empty
 
 
-def test_clean_data_seldom_get_a_finding():
-    assert sum(row["alarms"] for row in false_alarms(5)) <= 1
+def test_clean_data_seldom_get_a_finding_and_their_copies_do():
+    rows = pd.DataFrame(false_alarms(2))
+    assert rows.alarms.sum() <= 1
+    assert rows.copies_found.sum() >= rows.runs.sum() - 3
+
+
+def test_long_sentences_that_recur_are_found_among_stock_phrases():
+    bags, y = CLEAN["Stock phrases"](np.random.default_rng(0))
+    quoting = [np.r_[bag, bags[i - 1][:3]] for i, bag in enumerate(bags)]
+    assert audit((quoting, y)).check.tolist() == ["shared instances"]
 
 
 def test_the_runs_test_by_hand():

@@ -3,19 +3,23 @@
 import functools
 import shutil
 import subprocess
+import time
+from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pytest
-from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
+from sklearn import config_context, metrics
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, LeaveOneOut
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import mil
 from mil.datasets import make_bags
-from mil.evaluation import compare
+from mil.evaluation import compare, splits
 from milbook.measure import coverage
 
 BAGS, Y = make_bags(60, separation=6, random_state=0)
@@ -63,16 +67,97 @@ def test_a_rival_is_scaled_and_weighted_as_the_users_model():
     np.testing.assert_allclose(scores.get_group("MILD"), scores.get_group("Mine"))
 
 
-def test_a_parameter_in_a_partial_is_part_of_the_key(tmp_path):
-    def pool(bags, q):
-        return [np.percentile(bag, q, axis=0) for bag in bags]
+def frames(convert):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(np.vstack(BAGS)[:, :3].round(3), columns=list("abc"))
+    table["stain"] = rng.choice(["red", "blue", None], len(table))
+    table.loc[4, "b"] = np.nan
+    owners = np.repeat(range(60), list(map(len, BAGS)))
+    return [rows for _, rows in convert(table).groupby(owners)]
 
-    def accuracy(q, folder):
-        step = FunctionTransformer(functools.partial(pool, q=q))
-        models = {"Mine": make_pipeline(step, LogisticRegression())}
-        return run(models=models, repeats=1, folder=folder).summary()["mean"].item()
 
-    assert accuracy(0, tmp_path) < accuracy(100, tmp_path) == accuracy(100, None)
+@functools.cache
+def scores_of_a_rival(convert=lambda table: table):
+    options = {"against": ["MILD"], "folds": 2, "repeats": 1}
+    result = run((frames(convert), Y), {"Coin": DummyClassifier()}, **options)
+    assert result.findings.empty
+    return result.predictions.query("method == 'MILD'").score
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda table: table.convert_dtypes(),
+        lambda table: table.assign(a=table.a.map(lambda value: Decimal(str(value)))),
+        lambda table: table.assign(stain=pd.cut(table.stain.map({"blue": 1, "red": 3}), [0, 2, 4])),
+    ],
+    ids=["nullable", "decimal", "bands"],
+)
+def test_a_rival_reads_any_type_of_column_alike(convert):
+    expected = scores_of_a_rival()
+    with config_context(transform_output="pandas"):
+        np.testing.assert_allclose(scores_of_a_rival(convert), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("pos_label", ["a", "b"])
+def test_precision_and_average_precision_are_scikit_learns(pos_label):
+    bags, y = make_bags(60, separation=2, positive_rate=0.3, random_state=0)
+    models = {"Near": make_pipeline(mil.BagPooler(), KNeighborsClassifier(3))}  # with tied scores
+    result = run((bags, np.array(["b", "a"])[y]), models, pos_label=pos_label, folds=3)
+    rows = result.predictions
+    expected = [
+        metrics.average_precision_score(fold.truth == pos_label, fold[f"probability_{pos_label}"])
+        for _, fold in rows.groupby(["repeat", "fold"])
+    ]
+    np.testing.assert_allclose(result.scores.average_precision, 100 * np.array(expected))
+    pooled = metrics.precision_score(rows.truth, rows.predicted, pos_label=pos_label)
+    for metric, share in {"precision": pooled, "average_precision": np.mean(expected)}.items():
+        mean, low, high = result.summary(metric).iloc[0]
+        assert 0 <= low < mean == pytest.approx(100 * share) and mean < high <= 100
+
+
+def test_precision_asks_which_class_is_meant():
+    with pytest.raises(ValueError, match="pos_label"):
+        run((BAGS, np.array(["normal", "cancer"])[Y]), repeats=1).summary("precision")
+
+
+def test_mae_and_r2_are_scikit_learns_and_the_better_model_leads():
+    y = np.array([bag[:, 0].max() for bag in BAGS])
+    kinds = {"Ridge": Ridge(), "Mean": DummyRegressor()}
+    result = run((BAGS, y), {k: make_pipeline(mil.BagPooler("max"), m) for k, m in kinds.items()})
+    rows = result.predictions.query("method == 'Ridge'")
+    for metric, score in {"mae": metrics.mean_absolute_error, "r2": metrics.r2_score}.items():
+        by_fold = [score(f.truth, f.predicted) for _, f in rows.groupby(["repeat", "fold"])]
+        np.testing.assert_allclose(result.scores[metric][:10], by_fold)
+        mean, low, high = result.summary(metric).iloc[0]
+        assert low < mean == pytest.approx(score(rows.truth, rows.predicted)) and mean < high
+        assert result.paired("Ridge", metric).low.item() > 0
+        assert result.ranks(metric).index[0] == "Ridge"
+        assert "±" in result.table(metric).data.loc["Mean", "own"]
+
+
+@pytest.mark.filterwarnings("ignore:On own")
+def test_leave_one_out_ranks_all_the_bags_together():
+    models = {"Linear": make_pipeline(mil.BagPooler(), LogisticRegression())}
+    result = run((BAGS[:24], Y[:24]), models, cv=LeaveOneOut(), audit=False)
+    expected = metrics.roc_auc_score(result.predictions.truth, result.predictions.score)
+    assert result.summary("auc")["mean"].item() == pytest.approx(100 * expected)
+    assert result.recommend().recommended.item()
+
+
+def test_bags_that_are_equal_by_chance_are_parted_and_their_copies_are_not():
+    bags = list(np.random.default_rng(0).integers(2, size=(120, 2, 3)))
+    y = np.arange(120) % 2
+    plain = splits((list(np.arange(120.0).reshape(120, 1, 1)), y))
+    assert all(map(np.array_equal, *([test for _, test in s] for s in (splits((bags, y)), plain))))
+    for _, test in splits((bags[:20] * 2, y[:40])):
+        assert set(test % 20) == set(test[test < 20])
+
+
+def test_seconds_leave_out_waiting():
+    waiting = make_pipeline(FunctionTransformer(lambda bags: time.sleep(0.2) or bags), NEAR)
+    result = run(models={"Waits": waiting}, cv=[(range(40), range(40, 60))])
+    assert result.scores.seconds.item() < 0.4
 
 
 def test_chosen_has_our_searches_and_scikit_learns():
@@ -94,6 +179,11 @@ def test_on_noise_intervals_cover_and_nothing_is_recommended(case):
 
 def test_a_real_signal_is_recommended():
     assert coverage.simulate(coverage.CASES["200 bags"], coverage.SIGNAL, 3)["recommended"] == 100
+
+
+def test_a_plain_signal_is_recommended_though_few_bags_have_it():
+    case = coverage.CASES["60 bags, 5 positive"]
+    assert coverage.simulate(case, coverage.PLAIN, 3)["recommended"] == 100
 
 
 @pytest.fixture(scope="module")
@@ -131,3 +221,13 @@ def test_the_rank_diagram_joins_only_what_is_not_told_apart(awkward):
     bars = [line.get_xdata().tolist() for line in ax.lines if line.get_linewidth() == 3]
     assert ranks["Coin"] == 3
     assert bars == [ranks.iloc[:2].tolist()]
+
+
+@pytest.mark.parametrize(("n_sets", "p", "n_bars"), [(5, 2 / 32, 1), (6, 2 / 64, 0)])
+def test_the_rank_diagram_of_two_methods_follows_the_sign_test(n_sets, p, n_bars):
+    sets = {f"set {i}": make_bags(12, separation=20, random_state=i) for i in range(n_sets)}
+    models = {"Near": NEAR, "Coin": DummyClassifier()}
+    result = compare(models, sets, folds=2, repeats=1, progress=False, audit=False)
+    assert result.ranks().friedman.tolist() == pytest.approx([p, p])
+    (ax,) = result.plot(kind="ranks").axes
+    assert sum(line.get_linewidth() == 3 for line in ax.lines) == n_bars

@@ -17,11 +17,18 @@ from mil.evaluation import _store as store
 from mil.evaluation._evaluation import Evaluation
 from mil.evaluation._folds import fit_fold
 from mil.evaluation._runner import Run
-from milbook import catalogue
 
 EVALUATION = Evaluation("musk1", "MILPIS", mil.MILPIS(), repeats=1)
-SETTINGS = ["nodes", "--datasets", "musk1", "--repeats", "2", "--jobs", "1"]
-EVALUATIONS = catalogue.select(["nodes"], datasets="musk1", repeats=2)
+NODES = (5, 10, 20, 40)
+SCRIPT = f"""
+from mil import ELMMILClassifier
+from mil.evaluation import compare
+compare({{n: ELMMILClassifier(n_hidden=n, C=1) for n in {NODES}}}, ["musk1"], repeats=2, seed=9)
+"""
+EVALUATIONS = [
+    Evaluation("musk1", str(n), mil.ELMMILClassifier(n_hidden=n, C=1), repeats=2, seed=9)
+    for n in NODES
+]
 N_FOLDS = sum(len(evaluation.fold_ids) for evaluation in EVALUATIONS)
 
 
@@ -43,7 +50,7 @@ def serial():
 
 
 def start_run():
-    command = [sys.executable, "-c", "from milbook.cli import main; main()", "run", *SETTINGS]
+    command = [sys.executable, "-c", SCRIPT]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 

@@ -12,12 +12,11 @@ from sklearn.pipeline import make_pipeline
 
 from mil import AutoMILClassifier, BagPooler
 from mil._copies import bag_hashes, row_hashes
-from mil.datasets import load, make_bags
-from mil.datasets._benchmarks import BENCHMARKS
+from mil.datasets import benchmarks, load, make_bags
 from mil.evaluation import audit, splits
 
 N_RUNS = 100
-SETS = tuple(name for name in BENCHMARKS if not name.endswith("-ungrouped"))
+SETS = tuple(name for name in benchmarks().index if not name.endswith("-ungrouped"))
 TEXTS = ("newsgroups1", "newsgroups-hockey", "web1")
 
 
@@ -86,11 +85,25 @@ def _patients(rng: np.random.Generator) -> tuple[Any, ...]:
     return bags, rng.permutation(np.arange(30) % 2)[groups], groups
 
 
+def _letters(rng: np.random.Generator) -> tuple[Any, ...]:
+    """Sentences as counts of 200 words. A third are among a few stock phrases of up to three."""
+    stock = [rng.integers(200, size=length) for length in (1, 1, 2, 2, 3)]
+
+    def sentence() -> np.ndarray:
+        words = stock[rng.integers(5)] if rng.random() < 1 / 3 else rng.integers(200, size=12)
+        return np.bincount(words, minlength=200)
+
+    bags = [np.array([sentence() for _ in range(size)]) for size in rng.integers(6, 12, 80)]
+    return bags, rng.permutation(80) % 2
+
+
 CLEAN: dict[str, Callable[[np.random.Generator], tuple[Any, ...]]] = {
     "Normal": lambda rng: _drawn(rng.standard_normal, rng),
     "Heavy tails": lambda rng: _drawn(lambda shape: rng.standard_t(2, shape), rng),
     "Counts": lambda rng: _drawn(lambda shape: rng.poisson(2, shape), rng),
     "Yes or no": lambda rng: _drawn(lambda shape: rng.random((shape[0], 12)) < 0.4, rng),
+    "Equal by chance": lambda rng: (rng.integers(3, size=(150, 2, 2)), rng.permutation(150) % 2),
+    "Stock phrases": _letters,
     "Gaps": lambda rng: _drawn(
         lambda shape: np.where(rng.random(shape) < 0.2, np.nan, rng.normal(size=shape)), rng
     ),
@@ -101,12 +114,14 @@ CLEAN: dict[str, Callable[[np.random.Generator], tuple[Any, ...]]] = {
 
 
 def false_alarms(n_runs: int = N_RUNS) -> list[dict[str, Any]]:
-    """For each kind of clean data, the number of draws with any finding."""
-    return [
-        {
-            "kind": kind,
-            "runs": n_runs,
-            "alarms": sum(not audit(draw(np.random.default_rng(i))).empty for i in range(n_runs)),
-        }
-        for kind, draw in CLEAN.items()
-    ]
+    """For each kind of clean data, the draws with any finding.
+
+    `copies_found` counts those in which the copies are found, once every bag is there twice.
+    """
+    rows = []
+    for kind, draw in CLEAN.items():
+        sets = [draw(np.random.default_rng(i)) for i in range(n_runs)]
+        twice = (audit(([*bags, *bags], np.tile(y, 2))).check.tolist() for bags, y, *_ in sets)
+        row = {"kind": kind, "runs": n_runs, "alarms": sum(not audit(data).empty for data in sets)}
+        rows.append(row | {"copies_found": sum("copies" in found for found in twice)})
+    return rows

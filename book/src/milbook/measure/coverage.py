@@ -5,21 +5,27 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.model_selection import LeaveOneOut
 
 from mil.evaluation import compare
 
 N_RUNS = 300
-# With a signal, the classes' centres lie this many deviations apart.
-SIGNAL = 1.5
+# With a signal, and with a plain one, the classes' centres lie this many deviations apart.
+SIGNAL, PLAIN = 1.5, 5.0
 
 
 class Case(NamedTuple):
-    """Independent units, of which some are positive, and each of which gives some bags."""
+    """Independent units, of which some are positive, and each of which gives some bags.
+
+    With `answers`, a bag is two yes-or-no answers given twice, so many are equal by chance.
+    """
 
     n_units: int
     n_positive: int
     bags_each: int = 1
     copies: bool = False
+    answers: bool = False
+    cv: Any = None
 
 
 CASES = {
@@ -31,6 +37,8 @@ CASES = {
     "10 groups of 8 bags": Case(10, 5, 8),
     "30 groups of 4 bags": Case(30, 15, 4),
     "30 bags, each twice": Case(30, 15, 2, copies=True),
+    "60 bags of yes or no": Case(60, 30, answers=True),
+    "20 bags, leave-one-out": Case(20, 10, cv=LeaveOneOut()),
 }
 
 
@@ -73,6 +81,7 @@ def draw(case: Case, signal: float, rng: np.random.Generator) -> tuple[Any, ...]
     units = np.repeat(np.arange(case.n_units), case.bags_each)
     noise = 0.5 * rng.normal(size=(len(units), 3, 4))
     bags = list(centres[units] + (noise[units] if case.copies else noise))
+    bags = [1.0 * (bag[:2, :2] > signal / 2) for bag in bags] if case.answers else bags
     grouped = case.bags_each > 1 and not case.copies
     return (bags, labels[units], units) if grouped else (bags, labels[units])
 
@@ -87,7 +96,7 @@ def simulate(case: Case, signal: float, n_runs: int) -> dict[str, float]:
     for seed in range(n_runs):
         data = {"own": draw(case, signal, np.random.default_rng(seed))}
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            result = compare(MODELS, data, seed=seed, progress=False, audit=False)
+            result = compare(MODELS, data, cv=case.cv, seed=seed, progress=False, audit=False)
         for metric in ("auc", "balanced_accuracy"):
             found[metric].append(result.summary(metric).to_numpy())
         found["lead"].append(result.paired("Centre", "auc")[["lead", "low", "high"]].to_numpy())
@@ -101,9 +110,9 @@ def simulate(case: Case, signal: float, n_runs: int) -> dict[str, float]:
 
 
 def of_compare() -> list[dict[str, Any]]:
-    """Every case, on noise and with a signal."""
-    return [
-        {"case": name, "signal": signal} | simulate(case, signal, N_RUNS)
-        for name, case in CASES.items()
-        for signal in (0.0, SIGNAL)
-    ]
+    """Every case, on noise and with a signal. `plain` is how often a plain one is recommended."""
+    rows = []
+    for name, case in CASES.items():
+        about = {"case": name, "plain": simulate(case, PLAIN, N_RUNS // 6)["recommended"]}
+        rows += [about | {"signal": s} | simulate(case, s, N_RUNS) for s in (0.0, SIGNAL)]
+    return rows
