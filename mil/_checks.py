@@ -338,17 +338,6 @@ def _in_other_orders(ours: pd.Index, theirs: pd.Index) -> bool:
     return not (is_numbered or np.array_equal(ours.argsort(), theirs.argsort()))
 
 
-def check_pos_label(
-    pos_label: Any, classes: np.ndarray, allowed: str = "one of the classes"
-) -> int | None:
-    """The position of `pos_label` among the classes. `allowed` describes them in the error."""
-    if pos_label is None:
-        return None
-    if np.ndim(pos_label) or pos_label not in list(classes):
-        raise ValueError(f"pos_label must be {allowed}, {classes.tolist()}; got {pos_label!r}.")
-    return list(classes).index(pos_label)
-
-
 def check_class_weight(class_weight: Any, classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """The weight of each of `classes`, in which `codes` are positions."""
     labels = classes.tolist()
@@ -369,10 +358,3 @@ def check_class_weight(class_weight: Any, classes: np.ndarray, codes: np.ndarray
 def is_text(labels: np.ndarray) -> bool:
     """Whether labels, which are all of one type, are text."""
     return isinstance(labels[0], str | bytes)
-
-
-def positive_is_unclear(classes: np.ndarray) -> bool:
-    """Whether the names of two classes do not put the positive one last."""
-    from mil._positive import positive_class
-
-    return len(classes) == 2 and positive_class(classes) != classes[1]

@@ -35,6 +35,10 @@ class BagEstimator(BaseEstimator):
         state = super().__getstate__()
         return Sealed(state) if "versions_" in state and self._holds_estimators() else state
 
+    def __setstate__(self, state: Any) -> None:
+        # `copy.copy` hands the state over without pickling it.
+        super().__setstate__(state.content if isinstance(state, Sealed) else state)
+
     def _holds_estimators(self) -> bool:
         """Whether the fitted model holds estimators of another library."""
         return any(getattr(self, name, None) is not None for name in ("classifier", "transformer"))

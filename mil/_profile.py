@@ -26,7 +26,8 @@ class Profile:
 
     def __init__(self, X: Any, ignored: Collection[int] = ()) -> None:
         bags = list_bags(X)
-        names, kinds = check_feature_names(bags, None), getattr(bags[0], "dtypes", ())
+        names = check_feature_names(bags, None)
+        kinds = list(bags[0].dtypes) if isinstance(bags[0], pd.DataFrame) else []
         is_raw = any(kind.kind == "O" for kind in kinds)
         sample = _Sample(bags, len(bags) if is_raw else _MOST_BAGS)
         self.names = list(range(sample.width) if names is None else names)

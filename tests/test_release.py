@@ -58,6 +58,8 @@ def test_the_archives_are_whole():
 def test_a_pickled_model_predicts_the_same_and_can_be_fitted_again(archive, name):
     model, bags, y, outputs = pickle.loads(archive.read(name))
     assert_same_outputs(model, bags[24:], outputs, 1e-6)
+    if "pooled" in name and scikit_learn_release() >= (1, 10):
+        return  # its own LogisticRegression has gained a parameter, and can only predict
     assert type(model).__name__ in repr(model)
     assert clone(model).get_params().keys() == model.get_params().keys()
     assert len(model.fit(bags[:24], y[:24]).predict(bags[24:])) == 6

@@ -13,6 +13,8 @@ from mil._search import Split, one_against_rest
 from mil._trees import HoldsOldTrees, Tree
 from mil._wrapping import EstimatorHead, check_classifier, seeded_copy
 
+_LARGEST = 3e38  # in single precision
+
 
 class SingleInstanceClassifier(HoldsOldTrees, ExplainMixin, BagClassifier):
     """Any scikit-learn classifier, fitted on instances that carry their bags' labels.
@@ -81,7 +83,7 @@ class SingleInstanceClassifier(HoldsOldTrees, ExplainMixin, BagClassifier):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._stop_reading_trees()
         super().__setstate__(state)
-        for fitted in state.get("estimators_", ()):
+        for fitted in getattr(self, "estimators_", ()):
             for tree in np.ravel(getattr(fitted, "estimators_", [fitted])):
                 if isinstance(getattr(tree, "tree_", None), Tree):
                     tree.is_categorical_ = None  # scikit-learn 1.10 asks for it
@@ -93,7 +95,7 @@ class SingleInstanceClassifier(HoldsOldTrees, ExplainMixin, BagClassifier):
         depths = check_grid("max_depth", self.max_depth, whole=True)
         check_classifier(self.classifier)
         bags, signs = self._scale_instances(bags, self.instance_scaling), one_against_rest(y)
-        if self.classifier is None and (huge := np.abs(bags.stacked) > 3e38).any():
+        if self.classifier is None and (huge := np.abs(bags.stacked) > _LARGEST).any():
             column = huge.any(axis=0).argmax()
             raise ValueError(
                 f"Feature {getattr(self, 'feature_names_in_', range(column + 1))[column]!r} has "
@@ -123,7 +125,11 @@ class SingleInstanceClassifier(HoldsOldTrees, ExplainMixin, BagClassifier):
         ]
 
     def _instance_outputs(self, bags: PackedBags) -> np.ndarray:
-        return np.hstack([EstimatorHead(e).outputs(bags.stacked.copy()) for e in self.estimators_])
+        limit = _LARGEST if self.classifier is None else np.inf  # a tree only compares
+        X = bags.stacked
+        return np.hstack(
+            [EstimatorHead(e).outputs(X.clip(-limit, limit)) for e in self.estimators_]
+        )
 
 
 def _tree(max_depth: int) -> DecisionTreeClassifier:

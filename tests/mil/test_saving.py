@@ -1,5 +1,6 @@
 """A saved model holds trees of our own, or says which versions it needs."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -42,7 +43,8 @@ def test_a_model_that_cannot_load_says_what_to_install(model, monkeypatch):
         raise TypeError("another layout")
 
     saved = pickle.dumps(model.fit(BAGS, Y))
-    assert pickle.loads(saved).n_features_in_ == 3
+    for same in (pickle.loads(saved), copy.copy(model), copy.deepcopy(model)):
+        assert same.n_features_in_ == 3
     monkeypatch.setattr("sklearn.base.BaseEstimator.__setstate__", refuse)
     with pytest.raises(TypeError, match="another layout"):  # no version is to blame
         pickle.loads(saved)

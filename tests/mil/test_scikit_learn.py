@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate, train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import mil
 from mil._named import with_names
@@ -127,9 +127,11 @@ def test_set_output():
 @pytest.mark.filterwarnings("ignore:.*does not support sample_weight")
 def test_class_weight_reaches_the_end_of_a_wrapped_pipeline(routing, searched):
     def decisions(outer, inner):
-        wrapped = make_pipeline(StandardScaler(), LogisticRegression(class_weight=inner))
+        # With routing, scikit-learn 1.10 hands weights to every step that can take them.
+        scaler = MinMaxScaler() if routing else StandardScaler()
+        wrapped = make_pipeline(scaler, LogisticRegression(class_weight=inner))
         if searched:
-            wrapped = GridSearchCV(wrapped, {"logisticregression__C": [1]}, cv=2)
+            wrapped = GridSearchCV(wrapped, {"logisticregression__max_iter": [100]}, cv=2)
         model = mil.MILPIS(class_weight=outer, classifier=wrapped)
         return model.fit(BAGS, Y).decision_function(BAGS)
 

@@ -72,3 +72,11 @@ def test_beats_chance_on_raw_musk1(musk1):
     model = SingleInstanceClassifier(random_state=0)
     folds = StratifiedKFold(10, shuffle=True, random_state=0)
     assert cross_val_score(model, musk1.bags, musk1.y, cv=folds).mean() > 0.6
+
+
+def test_a_value_beyond_single_precision_is_named_in_fit_and_compared_later():
+    bags, y = [[[0.0], [1.0]], [[0.5]], [[7.0], [8.0]], [[9.0]]], [0, 0, 1, 1]
+    with pytest.raises(ValueError, match="Feature 0 has values too large for a tree"):
+        SingleInstanceClassifier().fit([*bags, [[1e60]]], [*y, 1])
+    model = SingleInstanceClassifier(max_depth=1).fit(bags, y)
+    assert model.predict([[[1e60]], [[-1e60]]]).tolist() == [1, 0]
