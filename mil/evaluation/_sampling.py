@@ -40,10 +40,12 @@ class Earnings:
     limits: tuple[float, float] | None = (0, 1)
     trials: np.ndarray | None = None
 
-    def minus(self, other: "Earnings") -> "Earnings":
-        """The differences from another method's earnings on the same folds."""
+    def minus(self, other: "Earnings", scale: float = 1.0) -> "Earnings":
+        """The differences from `scale` times another method's earnings on the same folds."""
         pairs = zip(self.strata, other.strata, strict=True)
-        strata = [replace(ours, values=ours.values - theirs.values) for ours, theirs in pairs]
+        strata = [
+            replace(ours, values=ours.values - scale * theirs.values) for ours, theirs in pairs
+        ]
         trials = self.trials if other.trials is None else np.r_[self.trials, other.trials]
         return Earnings(strata, self.slope, self.limits and (-1, 1), trials)
 

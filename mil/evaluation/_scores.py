@@ -209,16 +209,16 @@ class Scores:
         shared = [fold for fold in self.folds if (fold["repeat"], fold["fold"]) in theirs]
         return self if len(shared) == len(self.folds) else replace(self, folds=shared)
 
-    def lead(self, other: "Scores", metric: str) -> Estimate:
-        """By how much the metric exceeds another method's, on the folds that both finished."""
+    def lead(self, other: "Scores", metric: str, scale: float = 1.0) -> Estimate:
+        """By how much the metric exceeds `scale` times another's, on the folds that both have."""
         ours, theirs = self._on_folds_of(other), other._on_folds_of(self)
-        folds = ours._between_folds(ours.values(metric) - theirs.values(metric))
+        folds = ours._between_folds(ours.values(metric) - scale * theirs.values(metric))
         if np.isnan(folds.mean):
             return folds
         first, second = ours._earnings(metric), theirs._earnings(metric)
         if not (first and second):
             return folds
-        return folds.or_wider(ours._between_bags(folds.mean, first.minus(second))[0])
+        return folds.or_wider(ours._between_bags(folds.mean, first.minus(second, scale))[0])
 
 
 def on_test_set(
@@ -254,6 +254,18 @@ def on_test_set(
     return pd.DataFrame.from_dict(rows, orient="index", columns=["mean", "low", "high"])
 
 
+def _against_constant(scores: Scores, baseline: Scores) -> tuple[Estimate, float, float]:
+    """The test of a lead in squared error, and the ends of its interval."""
+    lead, ours, theirs = baseline.lead(scores, "mse"), scores.mean("mse"), baseline.mean("mse")
+    if scores.benchmark or not 0 < ours < theirs:
+        return lead, *lead.interval()
+    # The difference varies with the labels' own spread, even for a perfect model; a ratio does not.
+    spread = scores.lead(baseline, "mse", ours / theirs)
+    ratio = Estimate(np.log(theirs / ours), spread.error / ours, spread.df)
+    low, high = theirs * (1 - np.exp(-np.array(ratio.interval())))
+    return ratio, low, high
+
+
 def decision(candidates: dict[str, Scores], baseline: Scores | None, metric: str) -> pd.DataFrame:
     """The candidates from best to worst, and whether the best is shown to beat chance.
 
@@ -261,20 +273,19 @@ def decision(candidates: dict[str, Scores], baseline: Scores | None, metric: str
     """
     rows = {}
     for name, scores in candidates.items():
+        mean = scores.mean(metric)
         if metric == "auc":
-            estimate = scores.estimate(metric)
-            lead = replace(estimate, mean=estimate.mean - 50)
+            lead, test = mean - 50, replace(scores.estimate(metric), mean=mean - 50)
             low, high = np.subtract(scores.interval(metric), 50)
         else:
             assert baseline is not None
-            lead = baseline.lead(scores, metric)
-            low, high = lead.interval()
-        one_sided = lead.p_value() / 2 if lead.mean > 0 else 1 - lead.p_value() / 2
+            lead = baseline.lead(scores, metric).mean
+            test, low, high = _against_constant(scores, baseline)
+        one_sided = test.p_value() / 2 if test.mean > 0 else 1 - test.p_value() / 2
         if metric == "auc" and scores.rank_test:
-            one_sided = np.fmin(one_sided, scores.rank_test.p_value(scores.mean(metric)))
+            one_sided = np.fmin(one_sided, scores.rank_test.p_value(mean))
         # Bonferroni's rule. A lone candidate's test is two-sided, to agree with its interval.
-        p = np.minimum(one_sided * max(len(candidates), 2), 1)
-        rows[name] = [scores.mean(metric), lead.mean, low, high, p]
+        rows[name] = [mean, lead, low, high, np.minimum(one_sided * max(len(candidates), 2), 1)]
     table = pd.DataFrame.from_dict(
         rows, orient="index", columns=["mean", "lead", "low", "high", "p"]
     )

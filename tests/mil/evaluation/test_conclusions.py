@@ -136,6 +136,20 @@ def test_mae_and_r2_are_scikit_learns_and_the_better_model_leads():
         assert "±" in result.table(metric).data.loc["Mean", "own"]
 
 
+@pytest.mark.parametrize("signal", [0, 3])
+def test_a_regressor_is_recommended_if_it_has_a_signal_though_the_labels_are_skewed(signal):
+    rng = np.random.default_rng(0)
+    x, noise = rng.lognormal(0, 1.5, 60), rng.normal(size=60)
+    y = signal * x + noise
+    kinds = {"Ridge": Ridge(), "Mean": DummyRegressor()}
+    models = {name: make_pipeline(mil.BagPooler("mean"), kind) for name, kind in kinds.items()}
+    result = run((list(x[:, None, None]), y), models, audit=False)
+    assert result.paired("Ridge").low.item() < 0
+    found = result.recommend("Mean").iloc[0]
+    assert found.recommended == (found.low > 0) == bool(signal)
+    assert found.low < found.lead < found.high
+
+
 @pytest.mark.filterwarnings("ignore:On own")
 def test_leave_one_out_ranks_all_the_bags_together():
     models = {"Linear": make_pipeline(mil.BagPooler(), LogisticRegression())}

@@ -12,19 +12,21 @@ from sklearn.pipeline import make_pipeline
 
 from mil import AutoMILClassifier, BagPooler
 from mil._copies import bag_hashes, row_hashes
-from mil.datasets import benchmarks, load, make_bags
+from mil.datasets import load, make_bags
+from mil.datasets._benchmarks import BENCHMARKS
 from mil.evaluation import audit, splits
 
 N_RUNS = 100
-SETS = tuple(name for name in benchmarks().index if not name.endswith("-ungrouped"))
+SETS = tuple(name for name in BENCHMARKS if not name.endswith("-ungrouped"))
 TEXTS = ("newsgroups1", "newsgroups-hockey", "web1")
 
 
 def findings() -> list[dict[str, Any]]:
-    """Every finding on every set. A clean set has one row, with an empty `check`."""
+    """Every finding on every set, ungrouped. A clean set has one row, with an empty `check`."""
     rows = []
     for name in SETS:
-        found = audit(name).drop(columns="bags").to_dict("records")
+        customary = f"{name}-ungrouped" if f"{name}-ungrouped" in BENCHMARKS else name
+        found = audit(customary).drop(columns="bags").to_dict("records")
         rows += [{"dataset": name} | row for row in found or [{"check": ""}]]
     return rows
 
