@@ -3,6 +3,8 @@
 import os
 import re
 import signal
+import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -14,7 +16,7 @@ import dask
 import pandas as pd
 import psutil
 import pytest
-from distributed import Client, LocalCluster, Security
+from distributed import Client, LocalCluster
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
@@ -131,7 +133,7 @@ from sklearn.dummy import DummyClassifier
 from mil.evaluation import compare
 address = sys.argv[sys.argv.index("--scheduler") + 1]
 result = compare(dict(Mine=DummyClassifier()), ["musk1"], repeats=1, folds=2, scheduler=address)
-print(address, len(result.scores))
+print(len(result.scores))
 sys.stdout.flush()
 sys.stdin.read()
 """
@@ -142,8 +144,19 @@ STAND_INS = {
 }
 
 
+def is_greeted(port, keys, with_key):
+    """Dask speaks first, to whoever it admits."""
+    context = ssl.create_default_context(cafile=keys / "cert.pem")
+    context.check_hostname = False
+    if with_key:
+        context.load_cert_chain(keys / "cert.pem", keys / "key.pem")
+    with suppress(OSError), context.wrap_socket(socket.create_connection(port, 10)) as connection:
+        return bool(connection.recv(1))
+    return False
+
+
 def http_status(port):
-    with suppress(OSError), closing(HTTPConnection(*port, timeout=30)) as connection:
+    with closing(HTTPConnection(*port, timeout=30)) as connection:
         connection.request("GET", "/health")
         return connection.getresponse().status
 
@@ -161,21 +174,19 @@ def test_the_manuals_recipes_on_loopback(protocol, tmp_path, cache):
     env = os.environ | {"PATH": path, "HOME": str(tmp_path), "SLURM_JOB_ID": str(os.getpid())}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(["bash", "-c", script], env=env, cwd=tmp_path, **pipes) as job:
-        address, n_folds = job.stdout.readline().split()
+        n_folds = job.stdout.readline().strip()
         assert n_folds == "2"
         started = psutil.Process(job.pid).children(recursive=True)
-        sockets = [socket for process in started for socket in process.net_connections()]
-        ports = [socket.laddr for socket in sockets if socket.status == "LISTEN"]
+        sockets = [one for process in started for one in process.net_connections()]
+        ports = [one.laddr for one in sockets if one.status == "LISTEN"]
         assert {port.ip for port in ports} == {"127.0.0.1"}
         if protocol == "tls":
-            assert {http_status(port) for port in ports} == {None, 404}
             (keys,) = tmp_path.glob("mil-job.*")
             assert keys.stat().st_mode & 0o077 == 0
-            # It trusts the scheduler, but has no key to show.
-            keyless = Security(tls_ca_file=str(keys / "cert.pem"))
-            for target, security in [(address, keyless), (address.replace("tls", "tcp"), None)]:
-                with pytest.raises(OSError):
-                    Client(target, security=security, timeout=2, set_as_default=False)
+            greeting = [port for port in ports if is_greeted(port, keys, with_key=True)]
+            assert len(greeting) == 3  # the scheduler, the worker and its nanny
+            assert not any(is_greeted(port, keys, with_key=False) for port in greeting)
+            assert {http_status(port) for port in ports if port not in greeting} == {404}
         job.stdin.close()
         assert job.wait(60) == 0
     assert not list(tmp_path.glob("mil-job.*"))
