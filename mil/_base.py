@@ -185,7 +185,7 @@ class BagClassifier(ClassifierMixin, BagModel):
         with self._fitting(X, y=y, groups=groups, **extra) as bags:
             self.classes_, codes = check_classes(y, bags)
             positive = positive_class(self.classes_, self.pos_label)
-            fit = partial(self._fit_towards, bags=bags, codes=codes, groups=groups, **extra)
+            fit = partial(self._fit_towards, bags, codes, groups, extra)
             if positive is None and len(self.classes_) == 2:
                 fit_in_better_direction(self, fit, bags, codes)
             else:
@@ -196,7 +196,7 @@ class BagClassifier(ClassifierMixin, BagModel):
         return self
 
     def _fit_towards(
-        self, positive: int | None, bags: PackedBags, codes: np.ndarray, groups: Any, **extra: Any
+        self, bags: PackedBags, codes: np.ndarray, groups: Any, extra: Any, positive: int | None
     ) -> None:
         self._positive = positive
         codes = 1 - codes if self._reversed else codes

@@ -1,8 +1,9 @@
 """The door: bags and labels are checked here, once, and every error names its remedy."""
 
 from collections.abc import Iterable, Mapping, Set
+from decimal import Decimal
 from itertools import pairwise
-from numbers import Number
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -286,7 +287,7 @@ def check_targets(y: Any, bags: PackedBags) -> np.ndarray:
     labels = check_labels(y, len(bags), bags.n_instances)
     _labels.check_labels(labels)
     if labels.dtype.kind not in "fiub":
-        real = [isinstance(v, Number | np.bool_) and np.isreal(v) for v in labels]
+        real = [isinstance(v, Real | Decimal | np.bool_) for v in labels]
         if not all(real):
             i = real.index(False)
             raise TypeError(

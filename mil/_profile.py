@@ -51,8 +51,9 @@ class Profile:
         if new.width != len(self.names):  # the model refuses these bags itself
             return
         used = self.empty_share < 1
-        is_empty = new.is_empty.all(axis=0)
-        for j in np.flatnonzero(used & is_empty & (self.empty_share ** len(new.sizes) < 0.01)):
+        is_empty = np.logical_and.reduce(new.is_empty)
+        is_unlikely = self.empty_share ** len(new.sizes) < 0.01
+        for j in np.flatnonzero(used & is_empty & is_unlikely).tolist():
             yield f"Column {self.names[j]!r} is empty."
         for j, levels in self.levels.items():
             if used[j] and not is_empty[j] and set(found := new.levels(j)).isdisjoint(levels):
@@ -60,7 +61,7 @@ class Profile:
                     f"Column {self.names[j]!r} has only new categories, such as {found[0]!r}, "
                     f"where training had {', '.join(map(repr, levels[:5]))}."
                 )
-        for j in np.flatnonzero(used & self._has_other_units(new.sizes)):
+        for j in np.flatnonzero(used & self._has_other_units(new.sizes)).tolist():
             if j not in self.levels:
                 yield (
                     f"Column {self.names[j]!r} may be in other units: the size of its values is "
@@ -107,7 +108,7 @@ class _Sample:
 
 
 def _some_rows(bag: Any) -> np.ndarray:
-    rows = bag.tocsr() if sparse.issparse(bag) else np.asarray(bag)
+    rows: Any = bag.tocsr() if sparse.issparse(bag) else np.asarray(bag)
     rows = rows[:: -(-rows.shape[0] // _MOST_ROWS)]
     rows = rows.toarray() if sparse.issparse(rows) else rows
     return rows.copy() if rows.dtype.kind in "fiub" else rows.astype(object)

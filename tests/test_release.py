@@ -39,6 +39,14 @@ def each_file(folder):
     return pytest.mark.parametrize(("archive", "name"), cases)
 
 
+def skip_a_downgrade(saved):
+    """The files were made with scikit-learn 1.9 and pandas 3, whose objects need them."""
+    if b"LogisticRegression" in saved and scikit_learn_release() < (1, 9):
+        pytest.skip("it holds a LogisticRegression of scikit-learn 1.9")
+    if b"StringDtype" in saved and pd.__version__.startswith("2."):
+        pytest.skip("it holds a DataFrame of pandas 3")
+
+
 def assert_same_outputs(model, bags, outputs, tolerance):
     for method, expected in outputs.items():
         found, expected = np.hstack(getattr(model, method)(bags)), np.hstack(expected)
@@ -56,6 +64,7 @@ def test_the_archives_are_whole():
 @pytest.mark.filterwarnings("ignore")
 @each_file("models/")
 def test_a_pickled_model_predicts_the_same_and_can_be_fitted_again(archive, name):
+    skip_a_downgrade(archive.read(name))
     model, bags, y, outputs = pickle.loads(archive.read(name))
     assert_same_outputs(model, bags[24:], outputs, 1e-6)
     if "pooled" in name and scikit_learn_release() >= (1, 10):
@@ -68,6 +77,7 @@ def test_a_pickled_model_predicts_the_same_and_can_be_fitted_again(archive, name
 @pytest.mark.filterwarnings("ignore")
 @each_file("reports/")
 def test_a_model_that_the_report_saved_predicts_the_same(archive, name):
+    skip_a_downgrade(archive.read(name))
     stem, script = Path(name).stem, SCRIPTS[THIRD]
     bags = script["bags_of"](archive.open(f"tables/{script['REPORTS'][stem][0]}.csv"))
     outputs = pickle.loads(archive.read(f"expected/{stem}.pickle"))

@@ -25,7 +25,7 @@ class _Table:
         self.names = check_feature_names(bags, fitted_names)
         sizes, width = [len(bag) for bag in shaped], shaped[0].shape[1]
         self.owners = np.repeat(np.arange(len(bags)), sizes)
-        self.labels = list(range(width) if self.names is None else self.names)
+        self.labels: list[Any] = list(range(width) if self.names is None else self.names)
         # `pd.concat` takes a millisecond for each small frame. Objects are quicker, but large.
         runs = pd.Series(range(len(bags))).groupby(np.cumsum(sizes) * width // BATCH_VALUES)
         parts = (np.vstack([np.asarray(shaped[i], object) for i in run]) for _, run in runs)
