@@ -175,9 +175,9 @@ class Comparison:
         y = None if "truth" in first else self._labels(name)
         if evaluation.checksum is None:  # the benchmarks keep the test that their literature uses
             positive = 1 if np.ndim(first["decision"]) == 1 else None
-            return Scores(folds, evaluation.overlap, y=y, positive=positive, benchmark=True)
+            return Scores(folds, evaluation.overlap, y=y, positive=positive)
         units, positive = self._units.get(name), self._positives.get(name)
-        return Scores(folds, evaluation.overlap, MUTUAL_TRAINING, units, y, positive)
+        return Scores(folds, evaluation.overlap, MUTUAL_TRAINING, units, y, positive, own=True)
 
     @cached_property
     def _by_row(self) -> dict[tuple[str, str], Scores]:

@@ -95,9 +95,7 @@ class Run:
         if self.recompute == "check":
             first_folds = {e: folds[0] for e in able if (folds := self.of(e))}
             self.unchecked |= {evaluation.row for evaluation in first_folds}
-            self._check(
-                [(evaluation, first_folds[evaluation]) for evaluation in sample(first_folds)]
-            )
+            self._check([(e, first_folds[e]) for e in sample(first_folds)])
         names = self._resume(able)
         if tasks := [(e, fold_id, None) for e in able for fold_id in self._lacking(e)]:
             self._compute(tasks, names)
@@ -145,12 +143,8 @@ class Run:
 
     def _earlier(self, evaluation: Evaluation) -> list[Batch]:
         """The user's stored batches that hold a fold which is lacking."""
-        name, store, lacking = (
-            evaluation.dataset,
-            self._store(evaluation),
-            self._lacking(evaluation),
-        )
-        if not (store and lacking):
+        name, lacking = evaluation.dataset, self._lacking(evaluation)
+        if not (lacking and (store := self._store(evaluation))):
             return []
         found = batches(store, evaluation, lambda: self.own.get(name) or prepare(name))
         return [batch for batch in found if batch.folds.keys() & lacking]

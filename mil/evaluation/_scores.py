@@ -56,8 +56,8 @@ class Scores:
     An error is the larger of two: that between folds, corrected by `overlap` (test bags for each
     training bag), and that between bags, whose variance counts `reuse` times. `units` numbers
     each bag's group. `y` holds real labels, which folds do not keep, and `positive` is that class's
-    sorted position. A `benchmark` has no rank test, and its squared error varies only between
-    folds, so that its intervals are the same whether or not its labels have been fetched.
+    sorted position. Only a user's `own` data get the rank test. A benchmark's squared error varies
+    between folds alone, so that its interval does not depend on having fetched the labels.
     """
 
     folds: Sequence[Fold]
@@ -66,7 +66,7 @@ class Scores:
     units: np.ndarray | None = None
     y: np.ndarray | None = None
     positive: int | None = None
-    benchmark: bool = False
+    own: bool = False
     _values: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -154,7 +154,7 @@ class Scores:
             runs[repeat, label].append(
                 (bags if self.units is None else self.units[bags], is_member)
             )
-        if self.benchmark or not runs:
+        if not (self.own and runs):
             return None
         return RankTest.of(list(runs.values()), self.reuse if len(self.folds) > 1 else 1.0)
 
@@ -163,7 +163,7 @@ class Scores:
             return self._ranking()
         bags = self.pooled("test")
         if metric in REAL_METRICS:
-            if metric == "mse" and self.benchmark:
+            if metric == "mse" and not self.own:
                 return None
             return Earnings(averaged(bags, self._by_bag(metric)), 1, None)
         truth = self.pooled("truth")
@@ -249,7 +249,7 @@ def on_test_set(
             )
         fold |= {"truth": known.get_indexer(truth), "predicted": known.get_indexer(predicted)}
         fold |= {"decision": np.asarray(scores), "score": 100 * np.mean(truth == predicted)}
-    tested = Scores([fold], 0.0, 1.0, units, truth if scores is None else None, positive)
+    tested = Scores([fold], 0.0, 1.0, units, truth if scores is None else None, positive, True)
     rows = {metric: [tested.mean(metric), *tested.interval(metric)] for metric in tested.metrics}
     return pd.DataFrame.from_dict(rows, orient="index", columns=["mean", "low", "high"])
 
@@ -257,7 +257,7 @@ def on_test_set(
 def _against_constant(scores: Scores, baseline: Scores) -> tuple[Estimate, float, float]:
     """The test of a lead in squared error, and the ends of its interval."""
     lead, ours, theirs = baseline.lead(scores, "mse"), scores.mean("mse"), baseline.mean("mse")
-    if scores.benchmark or not 0 < ours < theirs:
+    if not (scores.own and 0 < ours < theirs):
         return lead, *lead.interval()
     # The difference varies with the labels' own spread, even for a perfect model; a ratio does not.
     spread = scores.lead(baseline, "mse", ours / theirs)

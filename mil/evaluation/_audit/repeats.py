@@ -107,8 +107,8 @@ def _short_and_rare(facts: Facts, positions: np.ndarray) -> tuple[np.ndarray, np
     """Which of these instances say little, and which would hardly be drawn again.
 
     Gaps and a feature's commonest value count for nothing, as they come in crowds. A short
-    instance, such as "Thanks." among sentences, has under half the usual number of other values.
-    A rare one is so if features are independent.
+    instance, such as "Thanks." among sentences, has well under half the usual number of other
+    values. A rare one is so if features are independent.
     """
     sample = _sample(facts, np.ones(len(facts.owner), bool))
     rows = np.vstack([sample, facts.rows(positions)])
@@ -119,7 +119,7 @@ def _short_and_rare(facts: Facts, positions: np.ndarray) -> tuple[np.ndarray, np
         telling = ~np.isnan(values) & (counts < max(commonest, 3))
         log_chance += telling * np.log(np.maximum(counts, 1) / len(sample))
         lengths += telling
-    short = lengths < np.median(lengths[: len(sample)]) / 2
+    short = lengths + 1 <= np.median(lengths[: len(sample)]) / 2
     rare = log_chance + np.log(len(facts.owner)) < np.log(1e-3)
     return short[len(sample) :], rare[len(sample) :]
 
