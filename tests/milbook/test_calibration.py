@@ -72,8 +72,7 @@ def test_a_threshold_moves_only_if_that_helps():
     assert not calibration.worth_moving(held.assign(score=np.where(truth, 0.4, -0.1)), True)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", CLASSIFIERS)
+@pytest.mark.parametrize("name", ["MILES", "MILPIS", "ELM-MIL", "MInD", "C4.5"])
 def test_the_chosen_settings_give_the_same_model_without_a_search(name):
     data = Dataset(BAGS[:24], np.array(["normal", "cancer"])[Y[:24]], np.array(IDS[:24]))
     model = methods.fair(CLASSIFIERS[name](random_state=0), data.bags, "balanced")

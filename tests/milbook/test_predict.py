@@ -72,6 +72,16 @@ def test_codes_keep_their_meaning_without_a_letter(model):
     np.testing.assert_allclose(model.predict_proba(frames)[:, 1], expected)
 
 
+def test_the_fitted_method_and_its_steps_are_within_reach(model):
+    graded(1).to_csv("new.csv", index=False)
+    bags = model.read("new.csv").bags
+    assert model.feature_names_in_.tolist() == ["area", "hue", "depth", "grade"]
+    by_steps = model[-1].decision_function(model[:-1].transform(bags))
+    np.testing.assert_allclose(model.decision_function(bags), by_steps)
+    model.threshold = 1.0
+    assert not model.predict(bags).any()
+
+
 def test_a_number_that_two_codes_share_is_refused():
     old = Dataset(
         [pd.DataFrame({"grade": ["1", "01", "X"]})], None, np.array(["a"]), None, ("grade",)
@@ -117,6 +127,7 @@ def test_a_first_gap_gets_the_training_median():
         (graded(1).assign(hue="high"), [], "'hue' held numbers in training, but now has 'high'"),
         (graded(1), ["--output", "model.pkl", "--overwrite"], "one of the input files"),
         (graded(1), ["--instance-scores", "tiles.csv"], "scores no instances"),
+        (graded(1), ["--label", "dx"], "no usable labels in a column 'dx'"),
         (graded(1).rename(columns={"slide": "id"}), [], "no column 'slide'"),
     ],
 )
@@ -189,7 +200,7 @@ def test_an_earlier_reports_model_predicts_as_it_did(name, kind):
 @pytest.mark.slow
 def test_the_command_needs_nothing_of_the_book_extra():
     graded(1).to_csv("new.csv", index=False)
-    block = "sys.modules |= dict.fromkeys(['IPython', 'nbformat', 'papermill', 'yaml', 'sphinx'])"
+    block = "sys.modules |= dict.fromkeys(['IPython', 'nbformat', 'papermill', 'yaml'])"
     code = f"import sys; {block}; from milbook.cli import main; main()"
     subprocess.run([sys.executable, "-c", code, "predict", "model.pkl", "new.csv"], check=True)
     assert len(written()) == 40

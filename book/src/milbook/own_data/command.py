@@ -62,6 +62,8 @@ def predict(
             for name in (*reading, "table"):
                 text = text.replace(f" {name}=", f" --{name}=")
             raise ValueError(text) from error
+        if reading["label"] and data.y is None:
+            raise ValueError(f"{path} has no usable labels in a column {reading['label']!r}.")
         made = predictions.predict(model, data)
         contents = {output: outputs.to_csv(made.table)}
         if instance_scores:
@@ -94,9 +96,10 @@ def _load(path: Path) -> "SavedModel":
 def _say_how_well(made: "Predictions") -> None:
     import numpy as np
 
-    from milbook.own_data.model import fingerprints
-
-    is_new = np.array([mark not in made.model.trained_on for mark in fingerprints(made.data)])
+    seen, is_new = made.model.trained_on, np.ones(len(made.table), bool)
+    if seen:
+        marks = map(made.model.features.fingerprint, made.data.bag_ids, made.data.bags)
+        is_new = np.array([mark not in seen for mark in marks])
     if not is_new.any():
         click.echo("The model was trained on these bags, so it will do worse on new ones.")
     elif not is_new.all():

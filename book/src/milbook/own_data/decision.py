@@ -79,7 +79,7 @@ def decide(
 def summary(decision: Decision, result: Comparison, baseline: str) -> list[str]:
     """Three sentences: which model, how often it is right and wrong, and how far to trust that."""
     best, n_methods = decision.best, len(decision.ranking)
-    rank = f"did best of the {n_methods} tried" if n_methods > 1 else "was the only one tried"
+    rank = f"the best of the {n_methods} methods" if n_methods > 1 else "the only method"
     if "mse" in result.scores:
         record, expected = _errors(decision.rows, result, best, baseline)
     else:
@@ -88,13 +88,13 @@ def summary(decision: Decision, result: Comparison, baseline: str) -> list[str]:
         f"Tested on {len(decision.rows):,} bags (labelled cases) that it had not seen, {record}."
     )
     if not decision.beats_chance:
-        choice = f"Do not rely on any model yet, not even on the method {best}, which {rank}."
+        choice = f"Do not rely on any model yet, not even on {best}, {rank} tried."
         trust = "With so weak a pattern or so few bags, luck alone could explain that result"
     elif decision.flaws:
-        choice = f"Do not rely on these scores yet, though the method {best} {rank}."
+        choice = f"Do not rely on these scores yet, not even on those of {best}, {rank} tried."
         trust = "That is better than luck, but a flaw in the data could explain it"
     else:
-        choice = f"Use {best}, the method that {rank}."
+        choice = f"Use {best}, {rank} tried."
         trust = f"It does clearly better than luck, and on new bags from the same source {expected}"
     if decision.findings:
         trust += f"; see what the check of the data found ({listed(decision.findings)})"
@@ -110,10 +110,13 @@ def _mistakes(rows: pd.DataFrame, result: Comparison, best: str, positive: Any) 
             counts.loc[positive],
             counts.drop(positive).iloc[0],
         )
+        alarms = found + n_other - cleared
         record += (
             f": it found {found:,} of the {n_positive:,} labelled “{positive}”, and raised a false "
             f"alarm for {n_other - cleared:,} of the {n_other:,} others"
         )
+        if 2 * n_positive < n_other and alarms:
+            record += f", so {found:,} of its {alarms:,} alarms were true"
     elif len(counts) <= 4:
         shares = (f"{k:,} of the {n:,} labelled “{label}”" for label, k, n in counts.itertuples())
         record += f": it recognised {listed(shares)}"

@@ -1,5 +1,6 @@
 """The features that a model learnt from, and new bags in their form."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -57,6 +58,14 @@ class Features:
         if isinstance(bag, pd.DataFrame):
             return bag.set_axis(list(self.names or range(self.width)), axis=1)
         return with_names(bag, self.names)
+
+    def fingerprint(self, name: str, bag: Any) -> bytes:
+        """A digest of a bag's id and first numbers, which tells a training bag when it returns."""
+        columns = [j for j in range(self.width) if j not in self.categories][:8]
+        values = np.asarray(bag)[:, columns].astype(np.float32)
+        return hashlib.sha256(
+            name.encode() + np.sort(values[~np.isnan(values)]).tobytes()
+        ).digest()[:8]
 
     def conform(self, X: Any) -> list[Any]:
         """Bags with the training columns in their order and types, and without first gaps."""
@@ -130,10 +139,10 @@ class Features:
         self._refuse_huge(parts)
         has_gaps = np.array([np.isnan(part).any(axis=0) for part in parts])
         has_gaps &= ~np.isnan(self.medians)
-        if len(first := np.flatnonzero(has_gaps.any(axis=0))):
-            more = f" and {len(first) - 5:,} more" if first[5:].size else ""
+        if first := np.flatnonzero(has_gaps.any(axis=0)).tolist():
+            more = f" and {len(first) - 5:,} more" if first[5:] else ""
             warn(
-                "These columns have gaps, which they never had in training, and a typical training "
+                "The new bags have gaps in columns that had none in training, where a typical "
                 f"value stands in: {', '.join(repr(self.name(j)) for j in first[:5])}{more}.",
                 stacklevel=2,
             )

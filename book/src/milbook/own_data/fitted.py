@@ -21,7 +21,7 @@ from milbook.own_data.calibration import OWN_THRESHOLD, calibrate, threshold_for
 from milbook.own_data.decision import Decision
 from milbook.own_data.features import Features
 from milbook.own_data.layout import Layout
-from milbook.own_data.model import SavedModel, explains, fingerprints
+from milbook.own_data.model import SavedModel, explains
 from milbook.own_data.outcomes import scores_of
 
 # Shuffling predicts the bags once for each feature, so it reads at most this many values in all.
@@ -66,7 +66,7 @@ def complete(
     if isinstance(estimator, AutoMILClassifier | AutoMILRegressor):  # it checks and fills, itself
         features = replace(features, medians=np.full(features.width, np.nan), profile=None)
     model = SavedModel(estimator, features, layout, decision.best, decision.positive)
-    model.trained_on = frozenset(fingerprints(data))
+    model.trained_on = frozenset(map(features.fingerprint, data.bag_ids, data.bags))
     if name := next((name for name in decision.ranking if explains(models[name])), None):
         model.explainer = estimator if name == decision.best else fit(models[name], data)
         model.explainer_name = name

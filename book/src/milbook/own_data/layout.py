@@ -73,7 +73,7 @@ class Layout:
 
     def read(self, path: Path, features: Features, table: Path | None = None) -> Dataset:
         """New bags with these features, and with their labels and groups if they have any."""
-        how = {name: self.reading.get(name) for name in _HOW}
+        how: dict[str, Any] = {name: self.reading.get(name) for name in _HOW}
         if self.key_is_sheet and not any(has_sheet(p, how["key"]) for p in (path, table)):
             how["key"] = None
         bag, label, group, file = map(self.reading.get, ("bag", "label", "group", "file"))

@@ -3,14 +3,12 @@
 Pickles name this module, and those of `Features`, `Layout` and `Calibration`.
 """
 
-import hashlib
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer
@@ -39,16 +37,6 @@ def inner(model: Any) -> Any:
 def explains(model: Any) -> bool:
     """Whether a model, or the last step of its pipeline, scores instances."""
     return hasattr(_adapter.last_step(model), "explain")
-
-
-def fingerprints(data: Dataset) -> list[bytes]:
-    """A digest of each bag's id and first numbers, which tells a training bag when it returns."""
-    numbers = (pd.DataFrame(np.asarray(bag)[:, :8]).infer_objects() for bag in data.bags)
-    values = (part.select_dtypes("number").to_numpy(np.float32) for part in numbers)
-    return [
-        hashlib.sha256(str(name).encode() + np.sort(part[~np.isnan(part)]).tobytes()).digest()[:8]
-        for name, part in zip(data.bag_ids, values, strict=True)
-    ]
 
 
 @dataclass(eq=False, repr=False)

@@ -45,7 +45,7 @@ _METRICS = {
     ),
     "mse": (
         "Root mean squared error",
-        "The root mean squared error is a like average in which large errors count for more.",
+        "The root mean squared error is a similar average in which large errors count more.",
     ),
     "r2": (
         "R²",
@@ -70,9 +70,10 @@ _FIGURES = {
 }
 _PAGE_STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 50rem; margin: 2rem auto; padding: 0 1rem }
-img { max-width: 100% } div { overflow-x: auto } small { color: #555 }
+img { max-width: 100% } div { overflow-x: auto }
 table { border-collapse: collapse; margin: 1rem 0; width: 100% }
-caption { text-align: left; padding-bottom: .6rem } small { display: inline-block }
+caption { text-align: left; padding-bottom: .6rem; max-width: calc(100vw - 2rem) }
+small { display: block; white-space: nowrap; color: #555 }
 .opening { font-size: 1.15rem; border-left: 4px solid #0072B2; padding-left: 1rem }
 th, td { padding: .2rem .6rem; border-bottom: 1px solid #ddd; text-align: right }
 th:first-child, .text { text-align: left }
@@ -153,9 +154,9 @@ def _cells(table: pd.DataFrame) -> dict[str, Any]:
     """One cell for each metric among rows of mean, low and high."""
     cells = {}
     for metric in (metric for metric in _METRICS if metric in table.index):
-        values = table.loc[metric].to_numpy() ** (0.5 if metric == "mse" else 1)
-        spec = _digits_for(values[:1]) if metric in ("mae", "mse") else ".1f"
-        cells[_METRICS[metric][0]] = _interval(*values[:3], spec=".2f" if metric == "r2" else spec)
+        mean, low, high = table.loc[metric].to_numpy() ** (0.5 if metric == "mse" else 1)
+        spec = _digits_for([mean]) if metric in ("mae", "mse") else ".1f"
+        cells[_METRICS[metric][0]] = _interval(mean, low, high, ".2f" if metric == "r2" else spec)
     return cells
 
 
@@ -168,9 +169,12 @@ def scores(result: Comparison, baseline: str, focus: Any) -> Table:
         f"The bags were dealt into {result.scores.fold.nunique()} parts, called folds, with any "
         "group or copies kept together. Each method learnt from all folds but one and was tested "
         f"on that one, in turn; this is cross-validation. “{baseline}” is the baseline, which "
-        "ignores the features.",
+        "ignores the features. A pooled method sums a bag up by a few statistics of each feature; "
+        "the other methods look at its instances.",
         *(_METRICS[metric][1].format(focus=focus) for metric in metrics),
-        _INTERVAL if "mse" in metrics else "Here each method uses its own threshold.",
+        _INTERVAL
+        if "mse" in metrics
+        else "Each method has its own threshold here, which the final model may not keep.",
     ]
     return Table(" ".join(caption), body, "Method")
 
@@ -242,21 +246,20 @@ def external(table: pd.DataFrame | None, n_bags: int) -> Table | None:
     return None if table is None else Table(caption, {"Second file": _cells(table)})
 
 
-def predictions(table: pd.DataFrame, target: Path | None) -> Table:
+def predictions(table: pd.DataFrame, target: Path | None, positive: Any = None) -> Table:
     """The first predictions."""
     caption = "No second file was given, so these are training bags, on which any model looks good."
     if target is not None:
         caption = f"These are the first of {len(table):,} predictions. All go to {target}."
     shown = table.head(SHOWN).set_index("bag")
     if "score" in shown:
-        shown = shown.drop(columns=["score", "probability"])
-        amounts, spec = list(shown.filter(regex="^probability_")), ".2f"
-        caption += " A probability, from 0 to 1, assumes that the classes are as common as above."
+        by_class = list(shown.filter(regex="^probability_"))
+        shown, amounts, spec = shown.drop(columns=["score", *by_class]), ["probability"], ".2f"
+        named = "the predicted class" if positive is None or by_class[2:] else f"“{positive}”"
+        caption += f" The probability is that of {named}, for classes as common as in training."
     else:
-        amounts, spec = (
-            list(shown.filter(["prediction", "low", "high"])),
-            _digits_for(table.prediction),
-        )
+        amounts = list(shown.filter(["prediction", "low", "high"]))
+        spec = _digits_for(table.prediction)
         caption += " Nine labels in ten should lie between low and high." * ("low" in shown)
     for name in amounts:
         shown[name] = pd.Series([number(value, spec) for value in shown[name]], shown.index, object)

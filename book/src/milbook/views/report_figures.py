@@ -24,7 +24,8 @@ def _short(text: Any) -> str:
 def sizes(data: Dataset, regression: bool) -> Figure:
     """The sizes and labels of the bags."""
     figure, (left, right) = panels(1, 2, 2.7)
-    left.hist(list(map(len, data.bags)), 20, color=GREY, ec="white")
+    lengths = list(map(len, data.bags))
+    left.hist(lengths, min(np.ptp(lengths) + 1, 20), color=GREY, ec="white")
     left.set(xlabel="Instances in a bag", ylabel="Bags")
     if regression:
         right.hist(data.y, 20, color=GREY, ec="white")
@@ -102,7 +103,7 @@ def importance(table: pd.DataFrame, n_bags: int, method: str, regression: bool) 
     ax.set_yticks(range(len(top)), map(_short, top.index))
     ax.invert_yaxis()
     loss = "Rise in squared error" if regression else "Fall in AUC, points"
-    ax.set(xlabel=loss, ylabel="Shuffled feature", title=f"{method}, {n_bags:,} held-out bags")
+    ax.set(xlabel=loss, ylabel="Shuffled feature", title=f"{method}, {n_bags:,} unseen bags")
     return figure
 
 
