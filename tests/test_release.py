@@ -11,16 +11,17 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
 from mil._saving import scikit_learn_release
-from milbook.cli import main
+from mil.evaluation import compare
+from mil.evaluation._store import read
+from milbook.reference import _rebuilt
 
 REFERENCE = Path(__file__).parents[1] / "book" / "reference"
 RELEASES = [Path(__file__).with_name(f"release_{c}") for c in ("9b1c29e", "89861ba", "8471eca")]
-FIRST, SECOND, THIRD = RELEASES
+_, SECOND, THIRD = RELEASES
 ARCHIVES = {release: zipfile.ZipFile(release / "files.zip") for release in RELEASES}
 SCRIPTS = {release: runpy.run_path(release / "make_files.py") for release in (SECOND, THIRD)}
 later_releases = pytest.mark.parametrize("release", SCRIPTS, ids=lambda path: path.name)
@@ -109,22 +110,17 @@ def test_an_old_model_says_which_class_its_scores_point_at():
         model.explain(bags)
 
 
-def test_a_first_result_store_resumes_without_recomputing(cache):
-    archive, stored = ARCHIVES[FIRST], files(FIRST, "cache/")
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_result_store_resumes_without_recomputing(release, cache):
+    archive, stored = ARCHIVES[release], files(release, "cache/")
     archive.extractall(cache.parent, stored)
-    settings = ["--datasets", "musk1", "--repeats", "1", "--folds", "2", "--seed", "3"]
-    done = CliRunner().invoke(main, ["run", "musk", "scaling", "readings", "ensemble", *settings])
-    # Only the two folds of MILIS with an intercept, a row that the release lacked, are new.
-    assert f"\n2 folds computed, {len(stored)} taken from earlier runs" in done.stdout
+    cells = {Path(name).parent.name: read(cache.parent / name)["cell"] for name in stored}
+    for key, cell in cells.items():
+        settings = {"repeats": 1, "seed": cell["seed"], **cell["protocol"]}
+        origin = compare({key: _rebuilt(cell)}, ["musk1"], recompute="resume", **settings).origin
+        assert (origin["computed"], origin["resumed"]) == (0, 2), key
+    assert 2 * len(cells) == len(stored) > 0
     assert all((cache.parent / name).read_bytes() == archive.read(name) for name in stored)
-
-
-@later_releases
-def test_a_later_result_store_resumes_without_recomputing(release, cache):
-    stored = files(release, "cache/")
-    ARCHIVES[release].extractall(cache.parent, stored)
-    done = CliRunner().invoke(main, SCRIPTS[release]["RUN"])
-    assert f"\n0 folds computed, {len(stored)} taken from earlier runs" in done.stdout
 
 
 @later_releases
