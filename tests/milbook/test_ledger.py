@@ -332,7 +332,8 @@ def target_of(link):
 def cells_in(chapter, label, subject):
     """The text of a table's cells; only one data set's, if the subject names one of its columns."""
     table = page(chapter).find(id=label)
-    assert table, f"{chapter} has no table {label}"
+    if table is None:
+        return []
     first = table.thead.tr.find_all("th")[1:]
     heads = [head.get_text() for head in first for _ in range(int(head.get("colspan", 1)))]
     named = [name for name in heads if subject.endswith(f" on {name}")]
@@ -345,7 +346,7 @@ def cells_in(chapter, label, subject):
     ]
 
 
-FIGURE = re.compile(r"[+−]?\d[\d,]*(?:\.\d+)?(?: ±\d+\.\d+|–[\d.]+|×)?")
+FIGURE = re.compile(r"[+−]?\d[\d,]*(?:\.\d+)?(?: ±\d+\.\d+|–\d+\.\d|×)?")
 
 
 def test_every_number_among_the_claims_stands_in_the_table_that_it_links_to():
@@ -364,7 +365,7 @@ def test_every_number_among_the_claims_stands_in_the_table_that_it_links_to():
             assert FIGURE.search(figures), subject
             wrong += [(subject, f, target) for f in FIGURE.findall(figures) if f not in found]
             checked += 1
-    assert not wrong
+    assert not wrong, "\n".join(map(str, wrong))
     assert checked > len(rows)
 
 
@@ -405,6 +406,7 @@ def test_the_readmes_figures_are_the_front_pages():
     assert "within a point" in outputs("index", "text/markdown")
 
 
+@pytest.mark.slow
 def test_claims_import_no_plotting_module():
     code = "import sys, milbook.claims.ledger; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -77,7 +77,8 @@ def _printed_wins(e: Evidence, row: str) -> list[Check]:
 CLAIMS: dict[str, Claim | Untestable] = {
     "musk-accuracy": Claim(
         "Table 1", "Its accuracy on MUSK is as published.", lambda e: _accuracy(e, MUSK),
-        f"{UNSTATED} Tuning on the test folds may explain the gap.", main=True),
+        f"{UNSTATED} Our own grid of hidden nodes decides a part of the gap, and tuning on the "
+        "test folds may explain it.", main=True),
     "image-accuracy": Claim(
         "Table 1", "Its accuracy on the animal images is as published.",
         lambda e: _accuracy(e, IMAGES), UNSTATED, main=True),

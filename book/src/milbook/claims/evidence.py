@@ -30,12 +30,13 @@ def on_new_bags(runs: Sequence[Comparison], method: str, *datasets: str, over: s
 
 def across_seeds(scores: pd.DataFrame, method: str, *datasets: str, over: str) -> Estimate:
     """The same for scores with a column `seed`, by the corrected variance between folds."""
-    estimates = {}
+    ours, theirs = scores[scores.method == method], scores[scores.method == over]
+    paired = ours.merge(theirs, on=["dataset", "seed", "repeat", "fold", "n_test"])
+    by_set, estimates = dict(iter(paired.groupby("dataset"))), {}
     for name in datasets:
-        folds = scores[scores.dataset == name].set_index(["method", "seed", "repeat", "fold"])
-        ours, theirs = folds.sort_index().loc[method].align(folds.sort_index().loc[over], "inner")
-        overlap = 1 / max(ours.index.unique("fold").size - 1, 1)  # test bags for each training bag
-        estimates[name] = Estimate.of(ours.accuracy - theirs.accuracy, overlap, ours.n_test)
+        folds = by_set[name]
+        overlap = 1 / max(folds.fold.nunique() - 1, 1)  # test bags for each training bag
+        estimates[name] = Estimate.of(folds.accuracy_x - folds.accuracy_y, overlap, folds.n_test)
     return stats.average(estimates)
 
 

@@ -14,7 +14,7 @@ from milbook.claims.rules import (
     on,
 )
 from milbook.groups import BINARY, IMAGES, MUSK, RIVALS
-from milbook.measure.complexity import PREDICTED, exponent
+from milbook.measure.complexity import PREDICTED, exponent, selection
 from milbook.views.table import number, significant
 
 _SLOW = ("DD-SVM", "MILES", "MILIS")
@@ -67,11 +67,11 @@ def exponents(e: Evidence, methods: Sequence[str]) -> list[Check]:
 
 
 def selects_fastest(e: Evidence) -> list[Check]:
-    """MILES has no separate selection. As in the paper, its distances stand for one."""
-    checks = []
+    """As in the paper, the distances that MILES and MILIS need count as their selection."""
+    checks, trials = [], e.times.apply(lambda trial: selection(trial.method, trial), axis=1)
+    milliseconds = 1000 * trials.groupby([e.times.method, e.times.dataset]).median()
     for other, name in product(RIVALS, BINARY):
-        ours = 1000 * e.seconds("MILPIS", name, "select")
-        theirs = 1000 * e.seconds(other, name, "embed" if other == "MILES" else "select")
+        ours, theirs = milliseconds["MILPIS", name], milliseconds[other, name]
         subject = f"{other} against MILPIS{on(name)}"
         figures = f"{significant(theirs)} ms against {significant(ours)} ms"
         check = Check(subject, figures, "complexity#selection-times", between(theirs / ours, 1))
