@@ -41,7 +41,7 @@ def _parameters(estimator: Any) -> dict[str, Any]:
 
 
 @cache
-def _sklearn_defaults() -> dict[str, dict[str, Any]]:
+def sklearn_defaults() -> dict[str, dict[str, Any]]:
     return json.loads(Path(__file__).with_name("sklearn_defaults.json").read_text("utf-8"))
 
 
@@ -52,7 +52,7 @@ def _as_in_sklearn_1_9(kind: type, given: dict[str, Any]) -> dict[str, Any]:
     """
     usual = inspect.signature(kind).parameters
     changed = {k: v for k, v in given.items() if repr(v) != repr(_value(usual[k].default))}
-    return _sklearn_defaults().get(kind.__name__, given) | changed
+    return sklearn_defaults().get(kind.__name__, given) | changed
 
 
 def _value(value: Any) -> Any:

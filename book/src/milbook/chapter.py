@@ -22,10 +22,14 @@ class Chapter:
     """A notebook's parameters, and the record of what it computed.
 
     `namespace` is the notebook's `globals()`, and `names` are its parameters. Any other variable
-    there is refused as a misspelt parameter, of which papermill only warns.
+    there is refused as a misspelt parameter, of which papermill only warns. A chapter that
+    `follows` no paper takes its usual settings from "the book".
     """
 
-    def __init__(self, namespace: MutableMapping[str, Any], /, *names: str) -> None:
+    def __init__(
+        self, namespace: MutableMapping[str, Any], /, *names: str, follows: str = "the paper"
+    ) -> None:
+        self._follows = follows
         self.parameters = checked(namespace, **{name: namespace[name] for name in names})
         self._recompute = self.parameters.get("recompute", "check")
         self._papers: dict[str, Any] = {}
@@ -115,7 +119,7 @@ class Chapter:
     def summarise(self, scores: pd.DataFrame) -> None:
         """In place of the commentary, say how the run differs from the paper's, and who led."""
         metric, spec = ("accuracy", ".1f") if "accuracy" in scores else ("mse", ".4f")
-        sentences = [f"This run differs from the paper's: {self._what_differs()}."]
+        sentences = [f"This run differs from {self._follows}'s: {self._what_differs()}."]
         for dataset, column in means(scores, metric).items():
             ranked = column.dropna().sort_values(ascending=metric == "mse", kind="stable")
             values = listed(f"{number(value, spec)} for {row}" for row, value in ranked[:3].items())
@@ -126,7 +130,9 @@ class Chapter:
 
     def leave_out(self) -> None:
         """Say why a part that needs the paper's settings is not shown."""
-        say(f"*This part needs the paper's settings, but in this run {self._what_differs()}.*")
+        say(
+            f"*This part needs {self._follows}'s settings, but in this run {self._what_differs()}.*"
+        )
 
     def record(self, **experiments: Comparison | Iterable[Comparison]) -> None:
         """Say where some comparisons' folds came from. `mil-book run` knows them by these names."""

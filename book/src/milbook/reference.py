@@ -4,6 +4,7 @@ A notebook's calls of `compare` are the only declaration of an experiment. `mil-
 the notebooks, and writes down what they asked for. The command line reads that index.
 """
 
+import inspect
 import os
 import pickle
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -18,6 +19,7 @@ import mil
 from mil.datasets import Dataset
 from mil.evaluation import Comparison
 from mil.evaluation._evaluation import Evaluation
+from mil.evaluation._keys import sklearn_defaults
 from mil.evaluation._protocols import Protocol
 from mil.evaluation._runner import Run
 from mil.evaluation._store import read, reference_store, user_store
@@ -129,10 +131,11 @@ def _rebuilt(described: Any) -> Any:
     if not (isinstance(described, dict) and "estimator" in described):
         return described
     kind = _classes("package" in described)[described["estimator"]]
-    given = {name: _rebuilt(value) for name, value in described["parameters"].items()}
-    # A description leaves out the parameters that are None.
-    unset = dict.fromkeys(kind(**given).get_params(deep=False).keys() - {*_UNKEYED})
-    return kind(**unset | given)
+    # A description leaves out the parameters that are None, and has scikit-learn's of release 1.9.
+    known = inspect.signature(kind).parameters.keys() - {*_UNKEYED}
+    given, usual = described["parameters"], sklearn_defaults().get(kind.__name__)
+    changed = known if usual is None else {n for n in known if given.get(n) != usual.get(n)}
+    return kind(**{name: _rebuilt(given.get(name)) for name in changed})
 
 
 def evaluations(lines: pd.DataFrame) -> list[Evaluation]:

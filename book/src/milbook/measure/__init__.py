@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -66,12 +65,10 @@ def announce(what: str, seconds: float) -> None:
     print(notice, file=sys.__stderr__, flush=True)
 
 
-def keep(name: str, make: Callable[[], Any], **about: Any) -> dict[str, Any]:
+def keep(name: str, make: Callable[[], Any]) -> dict[str, Any]:
     """Make a measurement on one thread, and keep it in the user's store."""
-    start = time.monotonic()
     with one_thread():
-        content = {"value": make(), "provenance": [provenance()], **about}
-    content["seconds"] = round(time.monotonic() - start)
+        content = {"value": make(), "provenance": [provenance()]}
     user_store().put_measurement(name, content)
     return content
 

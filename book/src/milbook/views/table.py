@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from mil.datasets import benchmarks
+from mil.datasets._named_sets import benchmark
 
 MISSING = "–"
 
@@ -19,8 +19,8 @@ MISSING = "–"
 def title(dataset: str) -> str:
     """A data set's name as the papers write it; a reader's own set keeps its name."""
     try:
-        return benchmarks([dataset]).title[dataset]
-    except (KeyError, TypeError, ValueError):
+        return benchmark(dataset).title
+    except (TypeError, ValueError):
         return dataset
 
 
