@@ -149,7 +149,7 @@ class DDSVM(DistanceEmbedding):
             side, rows = task
             begin = concepts_at(X[rows], 1.0)
             found = em_dd(X, bags.owners, side, begin, self.max_iter, self.max_steps, self.tol)
-            return found._replace(losses=-log_densities(X, bags.offsets, side, found.concepts))
+            return found._replace(losses=-log_densities(X, bags.owners, side, found.concepts))
 
         tasks = [
             (side, rows[first : first + BLOCK])

@@ -10,15 +10,18 @@ import numpy as np
 
 # Sums may be reordered, which lets them use vector instructions. Infinities keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz"}
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
+# The Taylor series of expm1(x) / x as pairs of odd and even terms, from the highest down.
+_SERIES = tuple((1 / math.factorial(k + 2), 1 / math.factorial(k + 1)) for k in range(10, -1, -2))
+# Adding this rounds to a whole number, and leaves it in the last bits with an exponent's bias.
+_ROUNDER = 1.5 * 2**52 + 1023
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, without the GIL, and keep the machine code on disk.
 
     Numba caches beside the source or, if that is read-only, in the user's cache folder. It
-    notices changes to one file only, so compiled functions call none from another file
-    but `exp`. After a change to this file, delete the cached code.
+    notices changes to one file only, so compiled functions call none from another file,
+    except this one and `_lanes`. After a change to either, delete the cached code.
     """
     options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     try:
@@ -27,15 +30,21 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(**options)(function)
 
 
-@numba.njit(fastmath={"contract"}, error_model="numpy")
-def exp(x: float) -> float:
-    """e to the `x`, for `x` within ±700, in a form that lets a loop use vector instructions."""
-    power = np.floor(x * (1 / math.log(2)) + 0.5)
-    rest = x - power * 0.6931471803691238 - power * 1.9082149292705877e-10  # log(2) in two parts
-    series = 0.0
-    for coefficient in _EXP_SERIES:
-        series = series * rest + coefficient
-    return series * np.int64((np.int32(power) + 1023) << 52).view(np.float64)
+@numba.njit(fastmath={"contract"})
+def decay(q: float) -> tuple[float, float]:
+    """exp(-q), and 1 - exp(-q) without cancellation, for `q` within ±700.
+
+    Unlike `math.exp`, it lets a loop use vector instructions.
+    """
+    rounded = np.float64(_ROUNDER - q * (1 / math.log(2)))
+    power = _ROUNDER - rounded
+    rest = power * 0.6931471803691238 - q + power * 1.9082149292705877e-10  # log(2) in two parts
+    square, (odd, even) = rest * rest, _SERIES[0]
+    for terms in _SERIES[1:]:
+        odd, even = odd * square + terms[0], even * square + terms[1]
+    scale = float(np.int64(rounded.view(np.int64) << 52).view(np.float64))
+    excess = scale * rest * (odd * rest + even)
+    return scale + excess, 1 - scale - excess
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mil.numerics._jit import compiled, exp
+from mil.numerics._jit import compiled, decay
 
 # A tile of products, which stays in the processor's cache while it is reduced.
 TILE_ROWS, TILE_COLUMNS = 768, 1024
@@ -260,7 +260,7 @@ def positive_median(values: np.ndarray) -> float:
 @compiled
 def _floored_exp(values: np.ndarray) -> None:
     for k in range(len(values)):
-        values[k] = exp(-300.0 if values[k] < -300 else values[k])
+        values[k] = decay(300.0 if values[k] < -300 else -values[k])[0]
 
 
 def gaussian(squared: np.ndarray, gamma: float, dtype: type | None = None) -> np.ndarray:

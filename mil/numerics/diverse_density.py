@@ -8,12 +8,14 @@ optimiser is compiled too. It shares this file because Numba caches file by file
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from mil.numerics._jit import compiled
+from mil.numerics._jit import compiled, decay
+from mil.numerics._lanes import WIDTH, load, padded, store, total, zeros
 
-NOISY_OR, REAL_VALUED, M_STEP = 0, 1, 2
+NOISY_OR, REAL_VALUED = 0, 1
 
 # Added to q, so that a negative instance on the target costs much, but not infinitely much.
 FLOOR = 1e-12
@@ -32,28 +34,42 @@ _GRID = 2.0**-20
 _M_STEP_TOL = 1e-3
 
 
-@compiled
-def _miss(q: float, p: float) -> float:
-    """1 - p, without cancellation."""
-    return 1.0 - p if q > 1e-3 else -math.expm1(-q)
+class Layout(NamedTuple):
+    """How M-steps hold the features: the dense ones first, and each about its median."""
+
+    order: np.ndarray
+    n_dense: int
+    medians: np.ndarray  # in that order, and padded
+
+
+class _Chosen(NamedTuple):
+    """One instance of each bag, in the form of a `Layout`."""
+
+    medians: np.ndarray
+    n_positives: int
+    means: np.ndarray  # the positive terms are quadratic, so two moments stand for them all
+    scatters: np.ndarray
+    n_negatives: int
+    negatives: np.ndarray  # a padded row for each dense feature
+    entries: np.ndarray  # the (negative, feature) of each sparse value that is not the median,
+    values: np.ndarray  # and that value
+    slopes: np.ndarray  # room to work in
 
 
 @compiled
 def _negative_terms(q: np.ndarray) -> float:
     """-sum(log(1 - p)). Each q is replaced by the derivative with respect to it."""
-    loss, product = 0.0, 1.0
+    product = 1.0
     for j in range(len(q)):
-        if q[j] > _FAR:
-            q[j] = 0.0
-            continue
-        p = math.exp(-q[j])
-        miss = _miss(q[j], p)
-        q[j] = -p / miss
-        product *= miss  # one logarithm serves many terms
-        if product < 1e-200:
-            loss -= math.log(product)
-            product = 1.0
-    return loss - math.log(product)
+        p, miss = decay(min(q[j], _FAR))
+        slope = q[j] = 0.0 if q[j] > _FAR else -p / miss
+        product *= 1 - slope  # which is 1 / (1 - p); one logarithm serves all the terms
+    if product < np.inf:
+        return math.log(product)
+    loss = 0.0
+    for slope in q:
+        loss += math.log1p(-slope)
+    return loss
 
 
 @compiled
@@ -68,7 +84,7 @@ def _positive_term(q: np.ndarray) -> float:
             q[j] = 0.0
             continue
         share = math.exp(least - q[j])
-        miss = _miss(q[j], share * largest_p)
+        miss = 1 - share * largest_p if q[j] > 1e-3 else -math.expm1(-q[j])
         some += none * share
         none *= miss
         q[j] = share / miss
@@ -90,7 +106,7 @@ def _real_term(q: np.ndarray, label: float) -> float:
 
 
 @compiled
-def _loss_of_bags(
+def evaluate(
     kind: int,
     concept: np.ndarray,
     X: np.ndarray,
@@ -98,8 +114,12 @@ def _loss_of_bags(
     labels: np.ndarray,
     gradient: np.ndarray,
 ) -> float:
+    """Return a concept's loss, and fill in its gradient.
+
+    Bag `i` is `X[offsets[i]:offsets[i + 1]]`, with a label in [0, 1].
+    """
     n = X.shape[1]
-    t, w = concept[:n], concept[n:]
+    t, w = concept[:n], concept[n : 2 * n]
     first, second = np.zeros(n), np.zeros(n)
     slopes = np.empty(len(X))
     loss = 0.0
@@ -131,113 +151,166 @@ def _loss_of_bags(
 
 
 @compiled
-def _loss_of_m_step(
-    concept: np.ndarray, negatives: np.ndarray, moments: np.ndarray, gradient: np.ndarray
+def _loss_of_m_step(concept: np.ndarray, chosen: _Chosen, gradient: np.ndarray) -> float:
+    """The loss with one instance per bag, for a concept in the form of a `Layout`."""
+    medians, n_positives, means, scatters, n_negatives, negatives, entries, values, slopes = chosen
+    n, (n_dense, width) = len(means), negatives.shape
+    t, w, products, squares = concept[:n], concept[n:], gradient[:n], zeros()
+    for k in range(0, n, WIDTH):
+        product = load(w, k) * (load(t, k) - load(medians, k))
+        if k < n_dense:
+            store(products, k, product)
+        else:  # sparse features count as their medians, and are mended below
+            squares += product * product
+            store(gradient, k, zeros())
+        store(gradient, n + k, zeros())
+    shared = total(squares) + FLOOR
+    for j in range(0, width, 2 * WIDTH):
+        left = right = left_odd = right_odd = zeros()
+        for pair in range(n_dense // 2):  # four sums, so that none waits for another
+            k, at = 2 * pair, 2 * pair * width + j
+            a = load(negatives, at) * w[k] - products[k]
+            b = load(negatives, at + WIDTH) * w[k] - products[k]
+            left, right = left + a * a, right + b * b
+            a = load(negatives, at + width) * w[k + 1] - products[k + 1]
+            b = load(negatives, at + width + WIDTH) * w[k + 1] - products[k + 1]
+            left_odd, right_odd = left_odd + a * a, right_odd + b * b
+        store(slopes, j, left + left_odd + shared)
+        store(slopes, j + WIDTH, right + right_odd + shared)
+    for e in range(len(values)):
+        j, k = entries[e, 0], entries[e, 1]
+        change = w[k] * w[k] * values[e] * (values[e] + 2 * (medians[k] - t[k]))
+        slopes[j] = max(slopes[j] + change, FLOOR)
+    slopes[n_negatives:] = np.inf
+    loss, pulls, squares = _negative_terms(slopes), zeros(), zeros()
+
+    # The gradient first holds each feature's two moments, with the slopes as weights.
+    for j in range(0, width, WIDTH):
+        pulls += load(slopes, j)
+    for pair in range(n_dense // 2 - 1, -1, -1):  # the last rows are still in the cache
+        k = 2 * pair
+        first = second = first_odd = second_odd = zeros()
+        for j in range(0, n_negatives, WIDTH):
+            a, b = load(negatives, k * width + j), load(negatives, (k + 1) * width + j)
+            pull, pull_odd = load(slopes, j) * a, load(slopes, j) * b
+            first, second = first + pull, second + pull * a
+            first_odd, second_odd = first_odd + pull_odd, second_odd + pull_odd * b
+        gradient[k], gradient[k + 1] = total(first), total(first_odd)
+        gradient[n + k], gradient[n + k + 1] = total(second), total(second_odd)
+    for e in range(len(values)):
+        j, k = entries[e, 0], entries[e, 1]
+        gradient[k] += slopes[j] * values[e]
+        gradient[np.uint64(n) + k] += slopes[j] * values[e] * values[e]
+    for k in range(0, n, WIDTH):
+        gap, weight = load(medians, k) - load(t, k), load(w, k)
+        first = total(pulls) * gap + load(gradient, k)
+        second = (first + load(gradient, k)) * gap + load(gradient, n + k)
+        gap = load(means, k) - load(t, k)
+        own = float(n_positives) * gap * gap + load(scatters, k)
+        squares += weight * weight * own
+        store(gradient, k, -2.0 * weight * weight * (first + float(n_positives) * gap))
+        store(gradient, n + k, 2.0 * weight * (second + own))
+    return loss + total(squares)
+
+
+@compiled
+def _gather(X: np.ndarray, positive: np.ndarray, negative: np.ndarray, layout: Layout) -> _Chosen:
+    (order, n_dense, medians), n, n_negatives = layout, X.shape[1], len(negative)
+    origin, sums, squares = X[positive[0]], np.zeros(n), np.zeros(n)
+    for row in positive:
+        for k in range(n):
+            gap = X[row, k] - origin[k]
+            sums[k], squares[k] = sums[k] + gap, squares[k] + gap * gap
+    means, scatters = np.zeros(padded(n)), np.zeros(padded(n))
+    for d, k in enumerate(order):
+        gap = sums[k] / len(positive)
+        means[d], scatters[d] = origin[k] + gap, squares[k] - gap * sums[k]
+    width, room = 2 * padded((n_negatives + 1) // 2), n_negatives * (n - n_dense)
+    negatives, count = np.zeros((n_dense + n_dense % 2, width)), 0
+    entries, values = np.empty((room, 2), np.uint64), np.empty(room)
+    for j in range(n_negatives):
+        x = X[negative[j]]
+        for d in range(n_dense):
+            negatives[d, j] = x[order[d]] - medians[d]
+        for d in range(np.uint64(n_dense), np.uint64(n)):
+            if x[order[d]] != medians[d]:
+                entries[count, 0], entries[count, 1], values[count] = j, d, x[order[d]] - medians[d]
+                count += 1
+    return _Chosen(
+        medians, len(positive), means, scatters, n_negatives, negatives,
+        entries[:count], values[:count], np.empty(width),
+    )  # fmt: skip
+
+
+@compiled
+def _loss(
+    kind: int,
+    concept: np.ndarray,
+    X: np.ndarray,
+    offsets: np.ndarray | None,
+    labels: np.ndarray | None,
+    chosen: _Chosen | None,
+    gradient: np.ndarray,
 ) -> float:
-    """The loss with one instance per bag, from what `_gather` returns."""
-    n, n_negatives = negatives.shape
-    slopes = np.full(n_negatives, FLOOR)
-    for k in range(n):
-        x, t, squared = negatives[k], concept[k], concept[n + k] ** 2
-        for j in range(n_negatives):
-            slopes[j] += squared * (x[j] - t) * (x[j] - t)
-    loss = _negative_terms(slopes)
-    for k in range(n):
-        x, t, w = negatives[k], concept[k], concept[n + k]
-        first = moments[-1] * (moments[k] - t)
-        second = first * (moments[k] - t) + moments[n + k]
-        loss += w * w * second
-        for j in range(n_negatives):
-            pull = slopes[j] * (x[j] - t)
-            first += pull
-            second += pull * (x[j] - t)
-        gradient[k] = -2 * w * w * first
-        gradient[n + k] = 2 * w * second
+    """Numba drops the branch whose argument is None, so each method compiles only its own loss."""
+    if chosen is not None:
+        loss = _loss_of_m_step(concept, chosen, gradient)
+    if offsets is not None:
+        loss = evaluate(kind, concept, X, offsets, labels, gradient)
     return loss
 
 
 @compiled
-def _gather(
-    X: np.ndarray, positive: np.ndarray, negative: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The negative rows as columns; the positive rows' means, sums of squares and number.
-
-    The positive terms are quadratic in the instances, so these moments stand for them all.
-    """
-    n = X.shape[1]
-    negatives, moments = np.empty((n, len(negative))), np.zeros(2 * n + 1)
-    for j in range(len(negative)):
-        for k in range(n):
-            negatives[k, j] = X[negative[j], k]
-    for row in positive:
-        for k in range(n):
-            moments[k] += X[row, k]
-    for k in range(n):
-        moments[k] /= len(positive)
-    for row in positive:
-        for k in range(n):
-            moments[n + k] += (X[row, k] - moments[k]) ** 2
-    moments[-1] = len(positive)
-    return negatives, moments
-
-
-@compiled
-def evaluate(
-    kind: int,
-    concept: np.ndarray,
-    X: np.ndarray,
-    offsets: np.ndarray,
-    labels: np.ndarray,
-    gradient: np.ndarray,
-) -> float:
-    """Return a concept's loss, and fill in its gradient.
-
-    Bag `i` is `X[offsets[i]:offsets[i + 1]]`, with a label in [0, 1]. For `M_STEP`, `X` and
-    `labels` are the two results of `_gather`, and `offsets` is unused.
-    """
-    if kind == M_STEP:
-        return _loss_of_m_step(concept, X, labels, gradient)
-    return _loss_of_bags(kind, concept, X, offsets, labels, gradient)
-
-
-@compiled
 def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    total = 0.0
-    for k in range(len(a)):
-        total += a[k] * b[k]
-    return total
+    products = zeros()
+    for k in range(0, len(a), WIDTH):
+        products += load(a, k) * load(b, k)
+    return total(products)
 
 
 @compiled
 def _direction(
-    gradient: np.ndarray,
-    steps: np.ndarray,
-    changes: np.ndarray,
-    curvatures: np.ndarray,
-    n_done: int,
-    out: np.ndarray,
-) -> None:
-    """The two-loop recursion over a ring of past steps. The first step has unit length."""
-    for k in range(len(out)):
-        out[k] = -gradient[k]
-    oldest, shares = max(n_done - _MEMORY, 0), np.empty(_MEMORY)
-    for past in range(n_done - 1, oldest - 1, -1):
-        i = past % _MEMORY
-        share = shares[i] = _dot(steps[i], out) / curvatures[i]
-        for k in range(len(out)):
-            out[k] -= share * changes[i, k]
-    last = (n_done - 1) % _MEMORY
-    if n_done:
-        scale = curvatures[last] / _dot(changes[last], changes[last])
-    else:
-        scale = 1 / math.sqrt(_dot(gradient, gradient))
-    for k in range(len(out)):
-        out[k] *= scale
-    for past in range(oldest, n_done):
-        i = past % _MEMORY
-        share = shares[i] - _dot(changes[i], out) / curvatures[i]
-        for k in range(len(out)):
-            out[k] += share * steps[i, k]
+    memory: np.ndarray, products: np.ndarray, shares: np.ndarray, n_done: int, out: np.ndarray
+) -> float:
+    """The two-loop recursion of L-BFGS. It returns the slope along the direction, `out`.
+
+    `memory` holds a ring of past steps, a ring of the gradient's changes, and the gradient. The
+    recursion runs on their `products` with each other, and finds each one's share of `out`.
+    """
+    n, m, new, size = len(out), _MEMORY, (n_done - 1) % _MEMORY, len(products)
+    along, n_past = products[-1], min(n_done, m)  # each row's product with the direction so far
+    for i in range(0, 2 * m, 3):
+        first = second = third = zeros()
+        for k in range(0, n, WIDTH):
+            g, at = load(memory, 2 * m * n + k), i * n + k
+            first += g * load(memory, at)
+            second += g * load(memory, at + n)
+            third += g * load(memory, at + 2 * n)
+        along[i], along[i + 1], along[i + 2] = -total(first), -total(second), -total(third)
+    for i in range(2 * m):
+        if i != new and i != m + new:  # the last change is the difference of two gradients
+            products[i, m + new] = products[m + new, i] = -along[i] - products[i, 2 * m]
+        products[i, 2 * m], shares[i] = -along[i], 0.0
+    along[2 * m] = -products[2 * m, 2 * m]
+    for age in range(n_past):
+        i = new - age + (m if age > new else 0)
+        shares[m + i] = share = along[i] * (-1 / products[m + i, i])
+        for k in range(0, size, WIDTH):
+            store(along, k, load(along, k) + share * load(products, (m + i) * size + k))
+    unit = 1 / math.sqrt(products[2 * m, 2 * m])  # the first step has unit length
+    scale = products[m + new, new] / products[m + new, m + new] if n_done else unit
+    for age in range(n_past - 1, -1, -1):
+        i = new - age + (m if age > new else 0)
+        shares[i] = share = -shares[m + i] / scale - along[m + i] * (1 / products[m + i, i])
+        for k in range(0, size, WIDTH):
+            store(along, k, load(along, k) + share * load(products, i * size + k))
+    for k in range(0, n, WIDTH):
+        first, second = zeros(), zeros() - load(memory, 2 * m * n + k)
+        for i in range(m):
+            first += shares[i] * load(memory, i * n + k)
+            second += shares[m + i] * load(memory, (m + i) * n + k)
+        store(out, k, (first + second) * scale)
+    return along[2 * m] * scale
 
 
 @compiled
@@ -245,32 +318,36 @@ def minimise(
     kind: int,
     concept: np.ndarray,
     X: np.ndarray,
-    offsets: np.ndarray,
-    labels: np.ndarray,
+    offsets: np.ndarray | None,
+    labels: np.ndarray | None,
     max_iter: int,
     tol: float,
+    chosen: _Chosen | None = None,
 ) -> tuple[float, int, bool]:
     """Move `concept` downhill by L-BFGS; return its loss, the steps taken and whether it converged.
 
-    It has converged once the last six steps together gain less than `tol * max(loss, 1)`, or
-    no step on the grid meets the weak Wolfe conditions. Features should be of unit scale.
+    The loss is that of `evaluate`, or else that of the `chosen` instances. The search has
+    converged once the last six steps together gain less than `tol * max(loss, 1)`, or no step on
+    the grid meets the weak Wolfe conditions. Features should be of unit scale.
     """
-    n = len(concept)
-    gradient, direction = np.empty(n), np.empty(n)
-    trial, trial_gradient = np.empty(n), np.empty(n)
-    steps, changes = np.empty((_MEMORY, n)), np.empty((_MEMORY, n))
-    curvatures, losses = np.empty(_MEMORY), np.full(_MEMORY, np.inf)
-    loss = evaluate(kind, concept, X, offsets, labels, gradient)
-    for n_done in range(max_iter):
-        if _dot(gradient, gradient) < 1e-20:
-            return loss, n_done, True
-        _direction(gradient, steps, changes, curvatures, n_done, direction)
-        slope = _dot(gradient, direction)
+    n, width, m, size = len(concept), padded(len(concept)), _MEMORY, padded(2 * _MEMORY + 2)
+    memory, products, shares = np.zeros((2 * m + 1, width)), np.zeros((size, size)), np.zeros(size)
+    gradient, direction, point = memory[-1], np.zeros(width), np.zeros(width)
+    trial, trial_gradient, losses = np.zeros(width), np.zeros(width), np.full(m, np.inf)
+    for k in range(n):
+        point[k] = concept[k]
+    n_steps, loss = 0, _loss(kind, point, X, offsets, labels, chosen, gradient)
+    products[2 * m, 2 * m], converged = _dot(gradient, gradient), False
+    while n_steps < max_iter and not converged:
+        if products[2 * m, 2 * m] < 1e-20:
+            converged = True
+            break
+        slope = _direction(memory, products, shares, n_steps, direction)
         low, high, length, trial_loss = 0.0, np.inf, 1.0, loss
         for _ in range(40):
             for k in range(n):
-                trial[k] = (np.floor((concept[k] + length * direction[k]) / _GRID) + 0.5) * _GRID
-            trial_loss = evaluate(kind, trial, X, offsets, labels, trial_gradient)
+                trial[k] = (np.floor((point[k] + length * direction[k]) / _GRID) + 0.5) * _GRID
+            trial_loss = _loss(kind, trial, X, offsets, labels, chosen, trial_gradient)
             if not trial_loss < loss + 1e-4 * length * slope:
                 high = length
             elif _dot(trial_gradient, direction) < 0.9 * slope:
@@ -279,20 +356,43 @@ def minimise(
                 break
             length = 2 * low if high == np.inf else (low + high) / 2
         else:
-            return loss, n_done, True
-        i = n_done % _MEMORY
-        for k in range(n):
-            steps[i, k], changes[i, k] = trial[k] - concept[k], trial_gradient[k] - gradient[k]
-            concept[k], gradient[k] = trial[k], trial_gradient[k]
-        curvatures[i], losses[i], loss = _dot(steps[i], changes[i]), loss, trial_loss
-        if curvatures[i] <= 0 or losses[(i + 1) % _MEMORY] - loss <= tol * max(loss, 1.0):
-            return loss, n_done + 1, True
-    return loss, max_iter, False
+            converged = True
+            break
+        i, n_steps = n_steps % m, n_steps + 1
+        curvature = change = steepness = zeros()
+        for k in range(0, width, WIDTH):
+            g = load(trial_gradient, k)
+            s, y = load(trial, k) - load(point, k), g - load(gradient, k)
+            store(memory, i * width + k, s)
+            store(memory, (m + i) * width + k, y)
+            store(gradient, k, g)
+            store(point, k, load(trial, k))
+            curvature, change, steepness = curvature + s * y, change + y * y, steepness + g * g
+        products[m + i, i], products[m + i, m + i] = total(curvature), total(change)
+        products[2 * m, 2 * m], losses[i], loss = total(steepness), loss, trial_loss
+        converged = total(curvature) <= 0 or losses[n_steps % m] - loss <= tol * max(loss, 1.0)
+    for k in range(n):
+        concept[k] = point[k]
+    return loss, n_steps, converged
 
 
-def m_step(
-    concept: np.ndarray, X: np.ndarray, positive: np.ndarray, negative: np.ndarray, max_iter: int
+@compiled
+def m_steps(
+    concepts: np.ndarray,
+    X: np.ndarray,
+    rows: np.ndarray,
+    n_positives: int,
+    layout: Layout,
+    max_iter: int,
 ) -> None:
-    """Fit `concept`, in place, to these positive and negative rows of `X`."""
-    negatives, moments = _gather(X, positive, negative)
-    minimise(M_STEP, concept, negatives, negative, moments, max_iter, _M_STEP_TOL)
+    """Fit each concept, in place, to its column of `rows` of `X`; the first are positive."""
+    n, width = X.shape[1], padded(X.shape[1])
+    for c in range(len(concepts)):
+        chosen = _gather(X, rows[:n_positives, c], rows[n_positives:, c], layout)
+        concept = np.zeros(2 * width)
+        targets, weights = concepts[c, :n], concepts[c, n:]
+        for d, k in enumerate(layout.order):
+            concept[d], concept[width + d] = targets[k], weights[k]
+        minimise(NOISY_OR, concept, X, None, None, max_iter, _M_STEP_TOL, chosen)
+        for d, k in enumerate(layout.order):
+            targets[k], weights[k] = concept[d], concept[width + d]

@@ -14,10 +14,10 @@ from mil._packed import PackedBags
 from mil.baselines._concept import best_cutoff
 from mil.datasets import make_bags
 from mil.numerics import diverse_density as dd
-from mil.numerics.concepts import concepts_at, draw_starts, em_dd, nearest
+from mil.numerics.concepts import concepts_at, draw_starts, em_dd, lay_out, log_densities, nearest
 
 SEEDS = st.integers(0, 9999)
-KINDS = [dd.NOISY_OR, dd.REAL_VALUED, dd.M_STEP]
+KINDS = [dd.NOISY_OR, dd.REAL_VALUED]
 
 
 def squared(concept, bag):
@@ -40,13 +40,10 @@ def slow_loss(concept, kind, bags, labels):
 def problem(kind, seed):
     """Random bags, their labels, a concept, and the bags as the compiled code takes them."""
     rng = np.random.default_rng(seed)
-    sizes = np.ones(24, int) if kind == dd.M_STEP else rng.integers(1, 5, 24)
+    sizes = rng.integers(1, 5, 24)
     bags = PackedBags([rng.normal(size=(size, 3)) for size in sizes])
     labels = rng.uniform(size=24) if kind == dd.REAL_VALUED else np.arange(24) % 2.0
     data = bags.stacked, bags.offsets, labels
-    if kind == dd.M_STEP:
-        negatives, moments = dd._gather(data[0], np.arange(1, 24, 2), np.arange(0, 24, 2))
-        data = negatives, bags.offsets, moments
     return bags.arrays, labels, rng.normal(size=6), data
 
 
@@ -79,9 +76,27 @@ def test_many_instances_on_the_target(label):
     assert not gradient.any()
 
 
-@pytest.mark.parametrize("kind", [dd.NOISY_OR, dd.M_STEP])
+def one_instance_a_bag(seed, n_bags, n_features):
+    """Dense, sparse and constant features, of which only the first bags' are positive."""
+    rng = np.random.default_rng(seed)
+    X = 2 + rng.normal(size=(n_bags, n_features))
+    X[rng.uniform(size=X.shape) > rng.choice([1, 0.05, 0], n_features)] = 2
+    concept = np.r_[X[0] + 0.1, rng.normal(size=n_features) / np.sqrt(n_features)]
+    return X, np.arange(n_bags) < n_bags // 3, concept
+
+
+@given(SEEDS, st.integers(3, 60), st.integers(1, 30))
+def test_an_m_step_is_a_noisy_or_search_on_bags_of_one(seed, n_bags, n_features):
+    X, positive, start = one_instance_a_bag(seed, n_bags, n_features)
+    ours, plain = start[None].copy(), start.copy()
+    dd.m_steps(ours, X, np.arange(n_bags)[:, None], positive.sum(), lay_out(X), 3)
+    dd.minimise(dd.NOISY_OR, plain, X, np.arange(n_bags + 1), positive * 1.0, 3, 1e-3)
+    np.testing.assert_allclose(ours[0], plain, atol=1e-4)
+
+
 @pytest.mark.parametrize("seed", range(4))
-def test_scipy_cannot_improve_on_the_minimum(kind, seed):
+def test_scipy_cannot_improve_on_the_minimum(seed):
+    kind = dd.NOISY_OR
     bags, labels, concept, data = problem(kind, seed)
     loss, _, converged = dd.minimise(kind, concept, *data, 500, 1e-10)
     polished = minimize(slow_loss, concept, (kind, bags, labels), method="L-BFGS-B")
@@ -106,17 +121,37 @@ def test_the_optimiser_keeps_pace_with_scipy():
     assert np.median(ours) <= 1.1 * np.median(theirs)
 
 
-@given(SEEDS, st.sampled_from([0, 1e8]), st.sampled_from([1, 1e5]))
-def test_distances_near_zero_and_far_from_the_origin(seed, shift, spread):
+@given(SEEDS, st.sampled_from([0, 1e8]), st.sampled_from([1, 1e5]), st.booleans())
+def test_distances_near_zero_and_far_from_the_origin(seed, shift, spread, screen):
     rng = np.random.default_rng(seed)
     bags = PackedBags([shift + spread * rng.normal(size=(n, 4)) for n in (1, 600, 3, 450)])
     targets = bags.stacked[[0, 550, 602, 1050]] + np.array([[0], [1e-6], [1e-3], [1]])
     concepts = np.hstack([targets, rng.normal(size=(4, 4))])
-    q, rows = nearest(bags.stacked, bags.owners, concepts)
+    q, rows = nearest(bags.stacked, bags.owners, concepts, screen)
     slow = [[squared(concept, bag) for concept in concepts] for bag in bags.arrays]
     np.testing.assert_allclose(q, [[v.min() for v in bag] for bag in slow], rtol=1e-8)
     positions = rows - bags.offsets[:-1, None]
     np.testing.assert_array_equal(positions, [[v.argmin() for v in bag] for bag in slow])
+
+
+def test_screening_tells_apart_what_single_precision_cannot():
+    rng = np.random.default_rng(0)
+    X = np.repeat(rng.normal(size=(6, 40)), 50, axis=0) + 1e-8 * rng.normal(size=(300, 40))
+    owners, concepts = np.arange(300) // 100, rng.normal(size=(9, 80))
+    slow = np.array([squared(concept, X) for concept in concepts]).T.reshape(3, 100, 9)
+    rows = nearest(X, owners, concepts, screen=True)[1]
+    np.testing.assert_array_equal(rows % 100, slow.argmin(axis=1))
+
+
+@pytest.mark.parametrize("weight", [0.01, 1, 30])  # nearly every instance matches, some, or none
+def test_many_densities_at_once(weight):
+    rng = np.random.default_rng(0)
+    bags = PackedBags([rng.normal(size=(size, 3)) for size in (1, 300, 2, 400, 5, 1)])
+    labels, concepts = np.array([1.0, 1, 0, 0, 1, 0]), concepts_at(bags.stacked[::90], weight)
+    data = bags.stacked, bags.offsets, labels, np.empty(6)
+    expected = [-dd.evaluate(dd.NOISY_OR, concept, *data) for concept in concepts]
+    found = log_densities(bags.stacked, bags.owners, labels > 0, concepts)
+    np.testing.assert_allclose(found, expected, rtol=1e-9)
 
 
 @pytest.mark.filterwarnings("ignore:divide by zero")  # SciPy may try w = 0
@@ -134,10 +169,10 @@ def test_em_dd_against_a_slow_version():
     for concept, ours, our_loss in zip(starts, found.concepts, found.losses, strict=True):
         rounds = [(np.inf, concept)]
         while len(rounds) == 1 or rounds[-2][0] > 1.01 * rounds[-1][0]:
-            concept = minimize(slow_loss, concept, (dd.M_STEP, e_step(concept), y)).x
-            rounds.append((slow_loss(concept, dd.M_STEP, e_step(concept), y), concept))
+            concept = minimize(slow_loss, concept, (dd.NOISY_OR, e_step(concept), y)).x
+            rounds.append((slow_loss(concept, dd.NOISY_OR, e_step(concept), y), concept))
         loss, concept = min(rounds, key=lambda entry: entry[0])
-        assert our_loss == pytest.approx(slow_loss(ours, dd.M_STEP, e_step(ours), y))
+        assert our_loss == pytest.approx(slow_loss(ours, dd.NOISY_OR, e_step(ours), y))
         assert our_loss == pytest.approx(loss, rel=0.01)
         np.testing.assert_allclose(abs(ours), abs(concept), atol=0.02)
 
