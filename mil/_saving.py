@@ -1,6 +1,7 @@
 """What lets a saved model outlive an upgrade, or else say which version it needs."""
 
 import pickle
+from copy import deepcopy
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -32,6 +33,9 @@ class Sealed:
 
     def __init__(self, content: Any) -> None:
         self.content = content
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return deepcopy(self.content, memo)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Like joblib, cloudpickle also takes the functions and classes of a notebook.
