@@ -119,7 +119,7 @@ def _short_and_rare(facts: Facts, positions: np.ndarray) -> tuple[np.ndarray, np
         telling = ~np.isnan(values) & (counts < max(commonest, 3))
         log_chance += telling * np.log(np.maximum(counts, 1) / len(sample))
         lengths += telling
-    short = lengths + 1 <= np.median(lengths[: len(sample)]) / 2
+    short = lengths + 2 <= np.median(lengths[: len(sample)]) / 2
     rare = log_chance + np.log(len(facts.owner)) < np.log(1e-3)
     return short[len(sample) :], rare[len(sample) :]
 
@@ -134,17 +134,18 @@ def shared_instances(facts: Facts) -> Iterator[Finding]:
     if not len(first):
         return
     short, rare = _short_and_rare(facts, first)
-    shared = np.isin(row, row[first[~short]])
+    shared = np.isin(row, row[first])
     # So many features should tell most instances apart, however sparse they are.
     if facts.bags[0].shape[1] < _MANY_FEATURES or shared.mean() < 0.25:
-        shared = np.isin(row, row[first[rare & ~short]])
-    per_bag = np.bincount(facts.owner, shared & facts.first_in_bag)
-    many = shared.mean() >= 0.02 and per_bag.sum() >= 10
-    widespread = n_units[shared].max(initial=0) >= max(5, 0.1 * facts.units.max())
+        shared = np.isin(row, row[first[rare]])
+    telling = shared & ~np.isin(row, row[first[short]])
+    per_bag = np.bincount(facts.owner, telling & facts.first_in_bag)
+    many = telling.mean() >= 0.02 and per_bag.sum() >= 10
+    widespread = n_units[telling].max(initial=0) >= max(5, 0.1 * facts.units.max())
     most_of_a_bag = (per_bag >= np.maximum(3, facts.sizes / 2)).any()
     if not (many or widespread or most_of_a_bag):
         return
-    concerned, share = np.flatnonzero(per_bag), 100 * shared.mean()
+    concerned, share = np.unique(facts.owner[shared]), 100 * shared.mean()
     example = np.unique(facts.owner[row == row[np.argmax(n_units * shared)]])
     unit, digits = "bag" if facts.groups is None else "group", int(share < 10)
     found = (

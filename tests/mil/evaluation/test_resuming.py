@@ -8,7 +8,7 @@ import pytest
 import sklearn
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
 
 import mil
 from mil.evaluation import _store, compare
@@ -123,3 +123,19 @@ def test_folds_of_another_scikit_learn_are_checked(run, monkeypatch, shift, expe
     monkeypatch.setattr(LogisticRegression, "decision_function", lambda *a: usual(*a) + shift)
     monkeypatch.setattr(sklearn, "__version__", "2.0.0")
     assert counts(run(model)) == expected
+
+
+def test_old_folds_that_leaked_through_a_target_encoder_are_computed_again(
+    run, tmp_path, monkeypatch
+):
+    model = make_pipeline(
+        mil.InstanceTransformer(TargetEncoder()), mil.BagPooler(), LogisticRegression()
+    )
+    data = [bag.round(1) for bag in BAGS], Y
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            mil.InstanceTransformer, "fit_transform", lambda s, X, y: s.fit(X, y).transform(X)
+        )
+        run(model, data)
+    make_old(tmp_path)
+    assert counts(run(model, data)) == (5, 0)
