@@ -33,9 +33,9 @@ def table(scores: pd.DataFrame, heading: str, *, paper: bool, largest_gap: bool 
             body[row][title(name)] = cell.bold() if near and isinstance(cell, Markup) else cell
         if paper and largest_gap:
             body[row]["Largest gap"] = number(gaps.loc[row].abs().max())
-    caption = f"{heading} Accuracy in %, with the 95% confidence interval for a rerun."
+    interval = ", with the 95% confidence interval for a rerun" if scores.repeat.max() else ""
     bold = f" Bold figures lie within {MARGIN:g} points of the published one." if paper else ""
-    return Table(caption + bold, body, "Variant")
+    return Table(f"{heading} Accuracy in %{interval}.{bold}".strip(), body, "Variant")
 
 
 @picture
