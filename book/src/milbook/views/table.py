@@ -164,10 +164,10 @@ class Table(pd.DataFrame):
         head = ""
         if any(group for group, _ in heads):
             groups = groupby(group for group, _ in heads)
-            spans = (f'<th colspan="{len(list(run))}">{escape(g)}</th>' for g, run in groups)
+            spans = (f'<th colspan="{len(list(run))}">{_html(g)}</th>' for g, run in groups)
             head = f"<tr><th></th>{''.join(spans)}</tr>"
-        names = (f"<th{k}>{escape(n)}</th>" for k, (_, n) in zip(kinds, heads, strict=True))
-        head += f"<tr><th>{escape(self.corner)}</th>{''.join(names)}</tr>"
+        names = (f"<th{k}>{_html(n)}</th>" for k, (_, n) in zip(kinds, heads, strict=True))
+        head += f"<tr><th>{_html(self.corner)}</th>{''.join(names)}</tr>"
         body = "\n".join(
             f'<tr><th scope="row">{_html(name)}</th>'
             + "".join(
