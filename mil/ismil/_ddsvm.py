@@ -151,10 +151,11 @@ class DDSVM(DistanceEmbedding):
             found = em_dd(X, bags.owners, side, begin, self.max_iter, self.max_steps, self.tol)
             return found._replace(losses=-log_densities(X, bags.owners, side, found.concepts))
 
+        size = 2 * BLOCK if self.n_jobs in (None, 1) else BLOCK  # threads need more tasks
         tasks = [
-            (side, rows[first : first + BLOCK])
+            (side, rows[first : first + size])
             for side, rows in zip(sides, starts, strict=True)
-            for first in range(0, len(rows), BLOCK)
+            for first in range(0, len(rows), size)
         ]
         found = join(self._map(climb, tasks, "Selecting"))
         self.n_iter_ = int(found.n_iter.max())

@@ -172,17 +172,20 @@ def _reduce_both_ways(
     norms: np.ndarray,
     owners: np.ndarray,
     classes: np.ndarray,
-    is_neighbour: np.ndarray,
+    are_neighbours: np.ndarray,
     share: float,
     least: np.ndarray,
     nearest: np.ndarray,
     reach: np.ndarray,
 ) -> None:
-    """Lower `least` and `nearest` by a tile on or above the diagonal, and by its mirror image."""
-    width = products.shape[1]
+    """Lower `least` and `nearest` by a tile on or above the diagonal, and by its mirror image.
+
+    `reach` is each instance's distance to its furthest neighbour so far.
+    """
+    width, near = products.shape[1], np.empty(products.shape[1], np.bool_)
     their_norms, their_reach, their_bags = norms[left:], reach[left:], owners[left:]
     for i in range(top, top + len(products)):
-        row, norm, own_reach, n_small, n_near = products[i - top], norms[i], reach[i], 0, 0
+        row, norm, own_reach, n_small = products[i - top], norms[i], reach[i], 0
         for k in range(width):
             row[k] = norm + their_norms[k] - 2 * row[k]
             n_small += row[k] <= share * (norm + their_norms[k])
@@ -199,14 +202,30 @@ def _reduce_both_ways(
                 bag, smallest = their_bags[k], row[k]
             smallest = row[k] if row[k] < smallest else smallest
         least[bag, i] = min(least[bag, i], smallest)
+        if nearest.shape[1] == 0:
+            continue
+        takes, gives = are_neighbours[0, classes[i], left:], are_neighbours[1, classes[i], left:]
         for k in range(width):
-            n_near += (row[k] < own_reach) | (row[k] < their_reach[k])
-        for k in range(width if n_near else 0):
-            j = left + k
-            if row[k] < own_reach and j > i and is_neighbour[classes[i], classes[j]]:
-                own_reach = reach[i] = _keep_nearest(nearest, i, row[k])
-            if row[k] < their_reach[k] and j > i and is_neighbour[classes[j], classes[i]]:
-                their_reach[k] = _keep_nearest(nearest, j, row[k])
+            near[k] = takes[k] & (row[k] < own_reach) | gives[k] & (row[k] < their_reach[k])
+        for k in range(np.uint64(max(i + 1 - left, 0)), np.uint64(width)):
+            if near[k]:
+                if takes[k] and row[k] < own_reach:
+                    own_reach = reach[i] = _keep_nearest(nearest, i, row[k])
+                if gives[k] and row[k] < their_reach[k]:
+                    their_reach[k] = _keep_nearest(nearest, left + np.int64(k), row[k])
+
+
+def _centred(X: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """`X[order]` about a centre; in single precision, which is faster, if that loses nothing.
+
+    It loses nothing for whole numbers, such as counts, whose squared distances stay below 2**24.
+    """
+    centre, centred = X.mean(axis=0, dtype=float).astype(X.dtype), X[order]
+    blocks = (X[first : first + TILE_ROWS] for first in range(0, len(X), TILE_ROWS))
+    is_whole = all(np.array_equal(block, np.rint(block)) for block in blocks)
+    centred -= centre.round() if is_whole else centre
+    is_exact = is_whole and squared_norms(centred).max() < 2**22
+    return centred.astype(np.float32, copy=False) if is_exact else centred
 
 
 def among_instances(
@@ -226,27 +245,23 @@ def among_instances(
     """
     order = np.concatenate([rows, np.delete(np.arange(len(X)), rows)])
     owners, classes, lock = owners[order], classes[order], Lock()
-    centre = X.mean(axis=0, dtype=float).astype(X.dtype)
+    are_neighbours = np.stack([is_neighbour, is_neighbour.T]).take(classes, axis=2)
+    centred = _centred(X, order)
+    norms = squared_norms(centred)
     least = np.full((owners.max() + 1, len(rows)), np.inf, X.dtype)
     nearest, reach = np.full((len(rows), n_neighbors), np.inf), np.zeros(len(X))
-    reach[: len(rows)] = np.inf if n_neighbors else 0
-
-    def centred(first: int, stop: int) -> np.ndarray:
-        block = X[order[first : min(first + _SQUARE_TILE, stop)]]
-        return np.subtract(block, centre, out=block)
+    reach[: len(rows)] = np.inf
 
     def measure_strip(top: int) -> None:
-        strip = centred(top, len(rows))
+        strip = centred[top : min(top + _SQUARE_TILE, len(rows))]
         for left in range(top, len(X), _SQUARE_TILE):
-            products = strip @ centred(left, len(X)).T
+            products = strip @ centred[left : left + _SQUARE_TILE].T
             with lock:
                 _reduce_both_ways(
-                    products, top, left, X, order, norms, owners, classes, is_neighbour,
+                    products, top, left, X, order, norms, owners, classes, are_neighbours,
                     cancellation_threshold(X.dtype), least, nearest, reach,
                 )  # fmt: skip
 
-    blocks = (centred(first, len(X)) for first in range(0, len(X), _SQUARE_TILE))
-    norms = np.concatenate(list(map(squared_norms, blocks)))
     run(measure_strip, range(0, len(rows), _SQUARE_TILE))
     return least, nearest
 

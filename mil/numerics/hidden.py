@@ -4,7 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mil.numerics._jit import compiled, decay
 from mil.numerics.distances import gaussian, squared_distances
+
+
+@compiled
+def _sigmoid(H: np.ndarray, b: np.ndarray) -> None:
+    for i in range(len(H)):
+        for k in range(len(b)):  # the limits avoid overflow, and slow subnormal numbers
+            H[i, k] = 1 / (1 + decay(min(max(H[i, k] + b[k], -50.0), 50.0))[0])
 
 
 @dataclass(frozen=True)
@@ -22,9 +30,6 @@ class HiddenLayer:
     def __call__(self, X: np.ndarray) -> np.ndarray:
         if self.activation == "gaussian":
             return gaussian(squared_distances(X, self.a) * self.b, 1.0)
-        H = X @ -self.a.T
-        H -= self.b
-        np.minimum(H, 50, out=H)  # no overflow, and no slow subnormal numbers
-        np.exp(H, out=H)
-        H += 1
-        return np.reciprocal(H, out=H)
+        H = X @ self.a.T
+        _sigmoid(H, np.ascontiguousarray(self.b))
+        return H

@@ -83,3 +83,11 @@ def test_the_gaussian_is_numpys_to_the_last_digits():
     np.testing.assert_allclose(gaussian(squared, 1.0), np.exp(-squared), rtol=1e-15)
     far = gaussian(np.array([301, 1e308, np.inf]), 4.0)
     np.testing.assert_allclose(far, np.exp(-300), rtol=1e-15)
+
+
+@pytest.mark.parametrize("largest", [9, 700, 5000])  # the last is too much for single precision
+def test_distances_among_whole_numbers_are_exact(largest):
+    X = 1e6 + np.random.default_rng(0).integers(-largest, largest, (40, 12))
+    rows, kinds = np.arange(40), (np.zeros(40, int), np.ones((1, 1), bool))
+    least, _ = among_instances(X, rows, rows, *kinds, 0, lambda f, items: list(map(f, items)))
+    np.testing.assert_array_equal(least, cdist(X, X, "sqeuclidean"))
