@@ -136,7 +136,7 @@ def _view_cases() -> Iterator[tuple[str, Bags, Any]]:
 
 
 def _without_each_view(bags: Bags, y: np.ndarray, train: Any, test: Any) -> dict[str, Any]:
-    """Each view's weight, its score alone, and what is lost without it, in one fold."""
+    """Each view's weight, and what is lost without it, in one fold."""
     real = y.dtype.kind == "f"
     targets = (y - y[train].mean()) / y[train].std() if real else 2.0 * y - 1
     codes, n_bags = None if real else y[train], len(train)
@@ -151,7 +151,7 @@ def _without_each_view(bags: Bags, y: np.ndarray, train: Any, test: Any) -> dict
 
     every = np.arange(len(outputs))
     return {
-        view: (blend.weights[i], score(every[[i]]), score(every) - score(every[every != i]))
+        view: (blend.weights[i], score(every) - score(every[every != i]))
         for i, view in enumerate(blend.views)
     }
 
@@ -164,10 +164,8 @@ def views() -> list[dict[str, Any]]:
         parts = kind(5, shuffle=True, random_state=0).split(y, y)
         folds = [_without_each_view(bags, y, train, test) for train, test in parts]
         for view in folds[0]:
-            weight, alone, cost = np.mean([fold[view] for fold in folds], axis=0).tolist()
-            rows.append(
-                {"dataset": name, "view": view, "weight": weight, "alone": alone, "cost": cost}
-            )
+            weight, cost = np.mean([fold[view] for fold in folds], axis=0).tolist()
+            rows.append({"dataset": name, "view": view, "weight": weight, "cost": cost})
     return rows
 
 

@@ -100,10 +100,9 @@ def embedding() -> list[dict[str, Any]]:
 def pymiles() -> list[dict[str, Any]]:
     """MILES's embedding of MUSK2 on all its instances, against the `pymiles` package."""
     from pyMILES.embedding import embed_all_bags
-    from sklearn.dummy import DummyClassifier
 
     data = load("musk2")
-    model = MILES(gamma=1, classifier=DummyClassifier()).fit(data.bags, data.y)
+    model = MILES(gamma=1, classifier=SVC()).fit(data.bags, data.y)
     ours, Z = _timed(lambda: model.transform(data.bags), 3)
     peer, expected = _timed(lambda: embed_all_bags(model.prototypes_, data.bags, model.scale_**0.5))
     return [{"ours": ours, "peer": peer, "difference": float(np.abs(Z - expected.T).max())}]
