@@ -47,7 +47,7 @@ class _Header:
 def read_arff(file: TextFile, options: Options) -> Dataset:
     """The first attribute is the id, and the last the class, unless they are within the bag."""
     lines = file.lines("%")
-    header = _read_header(lines)
+    header = read_header(lines)
     if options.bag is None and not options.one_bag and 0 not in header.inner:
         options = replace(options, bag=0)
     table = _read_rows(lines, header, options)
@@ -95,11 +95,6 @@ def _of_whole_bags(header: _Header, table: Table, options: Options) -> list[int]
     return sorted(j for j in constant if j == last or table.columns[j].nunique() > 1)
 
 
-def attribute_names(file: TextFile) -> list[str]:
-    """The names in the header."""
-    return _read_header(file.lines("%")).names
-
-
 def _possible_labels(header: _Header, table: Table, options: Options) -> list[int]:
     """The declared outputs, or else the class and the categories that describe a whole bag."""
     if header.outputs:
@@ -118,7 +113,8 @@ def _possible_labels(header: _Header, table: Table, options: Options) -> list[in
     return sorted({*labels, *table.called(LABEL_NAMES)}) if labels else []
 
 
-def _read_header(lines: Iterator[tuple[int, str]]) -> _Header:
+def read_header(lines: Iterator[tuple[int, str]]) -> _Header:
+    """The attributes, from the lines before the data."""
     header = _Header()
     bounds: list[int] = []
     for number, line in lines:
@@ -171,7 +167,7 @@ def _read_rows(lines: Iterator[tuple[int, str]], header: _Header, options: Optio
                 numbers.append(number)
                 yield row
 
-    table = from_rows(rows(), options, lambda row: f"line {numbers[row - 1]}", known_header=True)
+    table = from_rows(rows(), options, lambda row: f"line {numbers[row]}", known_header=True)
     if weights - {"1", "1.0"}:
         warn("The file's weights were not read. Pass weights of bags to fit as sample_weight.")
     if 0 in inner and options.bag is None and not (options.one_bag or table.called(BAG_NAMES)):

@@ -80,10 +80,6 @@ class Membership:
                 raise ValueError(f"{place} has no {what}{_instead(text)}")
             warn(f"{text!r} was read as one {what}, from {place} on. {_IF_MISSING}")
 
-    def positions(self) -> np.ndarray:
-        """The position of each row within its bag."""
-        return np.argsort(self.order) - self.starts[self.codes]
-
     def is_constant(self, column: pd.Series) -> bool:
         """Whether a column has one value per bag."""
         values = column.to_numpy() if cells.is_numeric(column) else encode(column)[0]

@@ -50,7 +50,7 @@ def read_c45(file: TextFile, options: Options) -> Dataset:
         bag=0 if options.bag is None and not options.one_bag else options.bag,
         label=-1 if options.label is None else options.label,
     )
-    table = from_rows(rows, options, lambda row: f"line {lines[row - 1]}", known_header=True)
+    table = from_rows(rows, options, lambda row: f"line {lines[row]}", known_header=True)
     kinds = [kind for _, kind in schema]
     spare = {len(names), *(j for j, kind in enumerate(kinds) if kind in ("ignore", "label"))}
     categories = frozenset(j for j, kind in enumerate(kinds) if not kind.startswith("continuous"))

@@ -48,11 +48,6 @@ def is_missing(cell: str) -> bool:
     return bool(_MISSING.fullmatch(cell)) or is_error(cell)
 
 
-def is_gap(cell: str) -> bool:
-    """Whether a cell is missing for good, unlike a formula that has yet to be calculated."""
-    return is_missing(cell) and cell != UNCALCULATED
-
-
 def is_word(cell: str) -> bool:
     """Whether a cell is neither missing nor a number, be it infinite or in another notation."""
     return describe(cell).startswith("the text") and not is_number(cell)

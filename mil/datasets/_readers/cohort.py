@@ -17,6 +17,7 @@ from mil.datasets._readers.table import Table, filled_rows
 ARRAY_SUFFIXES = (".npy", ".h5", ".hdf5")
 TABLE_SUFFIXES = (".csv", ".tsv", ".gz", ".xlsx", ".parquet")
 PACKED_SUFFIXES = (".bz2", ".xz", ".zst", ".zip", ".tar")
+_BAG_SUFFIXES = (*ARRAY_SUFFIXES, *TABLE_SUFFIXES, *PACKED_SUFFIXES, ".txt")
 _SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,4}$")
 _TABLE_SUFFIX = re.compile(r"\.(csv|tsv|txt)(\.tar)?$", re.IGNORECASE)
 
@@ -59,7 +60,7 @@ class BagFiles:
     def find(self, entry: str) -> Path | None:
         """The file that an entry of the table names, by its path or by its id."""
         entry = entry.replace("\\", "/")
-        if ("/" in entry or not self.by_id) and self._is_bag_path(entry):
+        if ("/" in entry or not self.by_id) and entry.lower().endswith(_BAG_SUFFIXES):
             for home in self.homes:
                 if os.path.isfile(path := home / os.path.expanduser(entry)):
                     return _absolute(path)
@@ -74,9 +75,6 @@ class BagFiles:
                 is_elsewhere = parent in self._subfolders and parent not in path.parent.parts
                 return None if is_elsewhere and path.parent != self.homes[0] else _absolute(path)
         return None
-
-    def _is_bag_path(self, entry: str) -> bool:
-        return entry.lower().endswith((*ARRAY_SUFFIXES, *TABLE_SUFFIXES, *PACKED_SUFFIXES, ".txt"))
 
     def ids(self, paths: list[Path]) -> list[str]:
         """The files' ids. Those outside the folder go by name, or by path if names repeat."""
@@ -119,7 +117,7 @@ def from_labels(table: Table, files: BagFiles, options: Options) -> Cohort:
     bag, label, group = map(table.find, (options.bag, options.label, options.group))
     file = table.find(options.file)
     if file is None:
-        file = _guess_file(table, files, bag, label, group, options)
+        file = _guess_file(table, files, options)
     label = find_label(table, replace(options, file=file))
     roles = [*map(table.find, as_tuple(options.bag)), label, group, file]
     # Other columns may be longer, as where each split has its own.
@@ -179,16 +177,10 @@ def count_files(table: Table, j: int, files: BagFiles) -> int:
     return len(set(map(files.find, encode(table.columns[j])[1])) - {None})
 
 
-def _guess_file(
-    table: Table,
-    files: BagFiles,
-    bag: int | None,
-    label: int | None,
-    group: int | None,
-    options: Options,
-) -> int:
+def _guess_file(table: Table, files: BagFiles, options: Options) -> int:
     """The column that names the most files. The bag column may instead name their patients."""
-    taken = {label, group, *map(table.find, options.ignore)} - {bag}
+    bag = table.find(options.bag)
+    taken = set(map(table.find, (options.label, options.group, *options.ignore))) - {bag}
     counts = {j: count_files(table, j, files) for j in range(len(table.columns)) if j not in taken}
     best = [j for j in counts if counts[j] == max(counts.values()) > 0]
     if bag is not None and (counts[bag] or not best):

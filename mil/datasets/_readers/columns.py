@@ -126,8 +126,9 @@ def _counts_rows(column: pd.Series, members: Membership) -> bool:
     if not _is_whole(column) or column.min() not in (0, 1):
         return False
     steps = column.to_numpy() - column.min()
+    positions = np.argsort(members.order) - members.starts[members.codes]  # within each bag
     return np.array_equal(np.sort(steps), np.arange(len(steps))) or (
-        len(members.ids) < len(steps) and np.array_equal(steps, members.positions())
+        len(members.ids) < len(steps) and np.array_equal(steps, positions)
     )
 
 

@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, pairwise
@@ -28,9 +28,8 @@ from mil.datasets._readers.cells import (
 from mil.datasets._readers.files import check_memory, check_size
 from mil.datasets._readers.options import BAG_NAMES, LABEL_NAMES, Options, fold
 from mil.datasets._readers.table import Table, filled_rows, locate
-from mil.datasets._readers.text import TextFile
+from mil.datasets._readers.text import TextFile, open_text
 
-Opener = Callable[[], TextIO]
 Row = list[str]
 
 _ID_NAME = re.compile(r"id|name|(slide|patient|sample|subject|case|image|molecule) ?(id|name)?")
@@ -39,19 +38,19 @@ _SAMPLE_LINE = 2**12
 _SAMPLE_CHARACTERS = 2**16
 
 
-def from_text(file: TextFile, options: Options, *, all_text: bool = False) -> Table:
+def from_text(file: TextFile, options: Options) -> Table:
     """The table in a text file."""
     check_memory(len(file.content))
     separator = _separator(file, options)
 
     def place(at: int) -> str:
-        with file.open() as text:  # quoted cells may span lines
-            return f"line {next(islice(_records(text, separator), at, None), (at + 1,))[0]}"
+        records = _records(open_text(file.content), separator)  # quoted cells may span lines
+        return f"line {next(islice(records, at, None), (at + 1,))[0]}"
 
     if b'"' in file.content:
         _refuse_stray_quotes(file, separator)
     path = file.path if _is_plain(file) else None
-    table = _parse(file.open, separator, options, place, all_text, path=path)
+    table = _parse(file.content, separator, options, place, path=path)
     return replace(table, ends_within_line=not file.content.endswith((b"\n", b"\r")))
 
 
@@ -70,9 +69,9 @@ def _refuse_stray_quotes(file: TextFile, separator: str) -> None:
     def split(line: str) -> Row:
         return line.split(None if separator == " " else separator)
 
-    if not any(line.count('"') % 2 for line in file.open()):
+    if not any(line.count('"') % 2 for line in open_text(file.content)):
         return
-    lines = file.open().readlines()
+    lines = open_text(file.content).readlines()
     for start, end in pairwise([*(line for line, _ in _records(lines, separator)), len(lines) + 1]):
         first, *later = map(split, lines[start - 1 : end - 1])
         width = len(next(_records(lines[start - 1 : end - 1], separator))[1]) if later else 0
@@ -87,22 +86,12 @@ def _refuse_stray_quotes(file: TextFile, separator: str) -> None:
 
 
 def from_rows(
-    rows: Iterable[Sequence[object]],
-    options: Options,
-    place: Place,
-    *,
-    all_text: bool = False,
-    known_header: bool = False,
+    rows: Iterable[Sequence[object]], options: Options, place: Place, *, known_header: bool = False
 ) -> Table:
-    """The table in rows of cells. `place` names a row by its number from 1."""
+    """The table in rows of cells. `place` names a row by its position."""
     buffer = io.StringIO()
     csv.writer(buffer, lineterminator="\n").writerows(rows)
-    content = buffer.getvalue().encode()
-
-    def opener() -> TextIO:
-        return io.TextIOWrapper(io.BytesIO(content), "utf-8")
-
-    return _parse(opener, ",", options, lambda at: place(at + 1), all_text, known_header)
+    return _parse(buffer.getvalue().encode(), ",", options, place, known_header)
 
 
 def _records(file: Iterable[str], separator: str) -> Iterator[tuple[int, Row]]:
@@ -136,8 +125,8 @@ def _extent(row: Row) -> int:
 
 def _separator(file: TextFile, options: Options) -> str:
     """The separator that yields a known column name, then the most numbers, then even rows."""
-    with file.open() as text:
-        lines = [line[:_SAMPLE_LINE] for line in islice(filter(str.strip, text), _SAMPLE_ROWS)]
+    filled = filter(str.strip, open_text(file.content))
+    lines = [line[:_SAMPLE_LINE] for line in islice(filled, _SAMPLE_ROWS)]
     scores = {}
     for separator in "\t;,|":
         rows = [next(csv.reader([line], delimiter=separator)) for line in lines]
@@ -238,16 +227,14 @@ def _text_columns(names: Row | None, width: int, options: Options) -> set[int]:
 
 
 def _parse(
-    opener: Opener,
+    content: bytes,
     separator: str,
     options: Options,
     place: Place,
-    all_text: bool,
     known_header: bool = False,
     path: Path | None = None,
 ) -> Table:
-    with opener() as file:
-        rows = _sample(file, separator)
+    rows = _sample(open_text(content), separator)
     if not rows:
         raise ValueError("it is empty.")
     header = min(rows) if known_header else _header(rows, options)
@@ -263,9 +250,9 @@ def _parse(
     width = max(map(_extent, sample if header is None else [*sample, rows[header]]))
     check_size(1, width)
     names = None if header is None else _names(rows[header], sample, width)
-    text = set(range(width)) if all_text else _text_columns(names, width, options)
+    text = set(range(width)) if options.all_text else _text_columns(names, width, options)
     # pandas would take a later "1.234" between semicolons for a fraction, without a word.
-    every_row = (row for _, row in islice(_records(opener(), separator), start, None))
+    every_row = (row for _, row in islice(_records(open_text(content), separator), start, None))
     evidence = every_row if separator == ";" else sample
     decimal = options.decimal or decimal_mark(
         (cell for row in evidence for j, cell in enumerate(row) if j not in text),
@@ -281,13 +268,13 @@ def _parse(
         with suppress(pd.errors.ParserError):  # the slower way below names the line
             frame = _read_csv(path, *layout, skip=start)  # given a path, pandas uses all cores
     if frame is None:
-        with opener() as file:
-            for _ in islice(_records(iter(file.readline, ""), separator), start):
-                pass
-            try:
-                frame = _read_csv(file, *layout)
-            except pd.errors.ParserError as error:
-                raise ValueError(_explain(error, lambda at: place(start + at))) from None
+        file = open_text(content)
+        for _ in islice(_records(iter(file.readline, ""), separator), start):
+            pass
+        try:
+            frame = _read_csv(file, *layout)
+        except pd.errors.ParserError as error:
+            raise ValueError(_explain(error, lambda at: place(start + at))) from None
     columns = [frame[j] for j in frame.columns]
     for extra in columns[width:]:
         if (at := first_true(extra.notna())) is not None:
@@ -295,7 +282,7 @@ def _parse(
     kept = filled_rows(columns)
     if options.as_frame:  # pandas fills a short row with gaps, which arrays refuse anyway
         ends_empty = kept[columns[width - 1].iloc[kept].isna().to_numpy()]
-        _refuse_short_rows(opener, separator, start + ends_empty, width, place)
+        _refuse_short_rows(content, separator, start + ends_empty, width, place)
     table = Table(
         columns[:width], names, lambda at: place(start + at), decimal, header_guessed=True
     )
@@ -303,19 +290,17 @@ def _parse(
 
 
 def _refuse_short_rows(
-    opener: Opener, separator: str, suspects: np.ndarray, width: int, place: Place
+    content: bytes, separator: str, suspects: np.ndarray, width: int, place: Place
 ) -> None:
     """A row that lacks a cell has the later ones in the wrong columns, or was cut off."""
     wanted = set(suspects.tolist())
-    with opener() as file:
-        for at, (_, row) in enumerate(
-            islice(_records(file, separator), max(wanted, default=-1) + 1)
-        ):
-            if at in wanted and len(row) < width:
-                raise ValueError(
-                    f"{place(at)} has {len(row)} cells, but others have {width}. "
-                    "Is a separator missing, or the file truncated?"
-                )
+    records = islice(_records(open_text(content), separator), max(wanted, default=-1) + 1)
+    for at, (_, row) in enumerate(records):
+        if at in wanted and len(row) < width:
+            raise ValueError(
+                f"{place(at)} has {len(row)} cells, but others have {width}. "
+                "Is a separator missing, or the file truncated?"
+            )
 
 
 def _is_comment(row: Row) -> bool:

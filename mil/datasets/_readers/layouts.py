@@ -11,7 +11,7 @@ import pandas as pd
 from mil._named import with_names
 from mil.datasets._dataset import Dataset
 from mil.datasets._readers import columns, folder, foreign, joined, svm, three_files
-from mil.datasets._readers.arff import attribute_names, read_arff
+from mil.datasets._readers.arff import read_arff, read_header
 from mil.datasets._readers.bag_files import HDF5, NUMPY
 from mil.datasets._readers.c45 import read_c45, schema_of
 from mil.datasets._readers.cells import to_number
@@ -57,7 +57,7 @@ def column_names(path: Any, table: Any, options: Options) -> list[str] | None:
         if layout == "c45":
             return [*(name for name, _ in schema_of(opened.path, options.encoding) or ()), "class"]
         if layout == "arff":
-            return attribute_names(opened)
+            return read_header(opened.lines("%")).names
         return from_text(opened, options).names if layout == "table" else None
 
 

@@ -125,7 +125,8 @@ def _values(table: Table, features: list[int], options: Options) -> tuple[list[A
         wrong = np.isinf(values[j]) if options.as_frame else ~np.isfinite(values[j])
         if options.as_frame and encoded:
             codes, distinct = encoded
-            wrong = ~np.isfinite(values[j]) & ~np.array([*map(cells.is_gap, distinct)])[codes]
+            gaps = np.array([*map(cells.is_missing, distinct)]) & (distinct != cells.UNCALCULATED)
+            wrong = ~np.isfinite(values[j]) & ~gaps[codes]
             if _holds_words(table, j, codes, distinct, wrong):
                 values[j], wrong = cells.to_categories(table.columns[j]), False
         if (row := cells.first_true(wrong)) is not None:

@@ -47,6 +47,7 @@ class Options:
     encoding: str | None = None
     as_frame: bool = False
     text_features: tuple[Column, ...] = ()
+    all_text: bool = False  # as for a table of labels
 
     def __post_init__(self) -> None:
         wrong = [

@@ -52,7 +52,7 @@ def name_of(source: Source) -> str:
     return str(source) if isinstance(source, Path) else "The DataFrame"
 
 
-def open_source(source: Source, options: Options, *, all_text: bool = False) -> Table | TextFile:
+def open_source(source: Source, options: Options) -> Table | TextFile:
     """A table if the cells have types, and otherwise text, whose layout is yet to be told."""
     if not isinstance(source, Path):
         return frames.from_frame(source)
@@ -68,18 +68,18 @@ def open_source(source: Source, options: Options, *, all_text: bool = False) -> 
         ):
             members = archive.namelist()
         if any(name.startswith("xl/workbook") and name.endswith(".xml") for name in members):
-            return from_workbook(source, options, all_text=all_text)
+            return from_workbook(source, options)
     return TextFile(source, options.encoding)
 
 
-def open_table(source: Source, options: Options, *, all_text: bool = False) -> Table:
+def open_table(source: Source, options: Options) -> Table:
     """The table in a source that can hold no other layout."""
-    opened = open_source(source, options, all_text=all_text)
-    return opened if isinstance(opened, Table) else from_text(opened, options, all_text=all_text)
+    opened = open_source(source, options)
+    return opened if isinstance(opened, Table) else from_text(opened, options)
 
 
 def open_labels(source: Source, options: Options, header: bool) -> Table:
     """A table of labels, all as text."""
     sheet = options.key if has_sheet(source, options.key) else None
-    stated = replace(options, header=header, key=sheet, ignore=(), keep=())
-    return open_table(source, stated, all_text=True)
+    stated = replace(options, header=header, key=sheet, ignore=(), keep=(), all_text=True)
+    return open_table(source, stated)

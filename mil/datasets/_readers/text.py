@@ -35,15 +35,16 @@ class TextFile:
         self.content = _decode(_unpack(stored), encoding).encode()
         self.is_as_stored = self.content == stored
 
-    def open(self) -> TextIO:
-        """The text, with every kind of line end as a line feed."""
-        return io.TextIOWrapper(io.BytesIO(self.content), "utf-8")
-
     def lines(self, comment: str | tuple[str, ...]) -> Iterator[tuple[int, str]]:
         """Each stripped line that is neither blank nor a comment, with its number."""
-        for number, line in enumerate(map(str.strip, self.open()), 1):
+        for number, line in enumerate(map(str.strip, open_text(self.content)), 1):
             if line and not line.startswith(comment):
                 yield number, line
+
+
+def open_text(content: bytes) -> TextIO:
+    """UTF-8 in memory as a file, with every kind of line end as a line feed."""
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8")
 
 
 def _decode(content: bytes, encoding: str | None) -> str:

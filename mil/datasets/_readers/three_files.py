@@ -28,20 +28,17 @@ def read_three_files(data: Path, ids: Path, labels: Path, options: Options) -> D
                     f"line {number} has {len(rows[-1])} values, but {ids.name} lists "
                     f"{len(bag_ids)} instances. Is a file truncated, or this one not transposed?"
                 )
-        if options.header is None and rows and _is_count(rows[0]):
+        counts = rows and len(bag_ids) > 3 and rows[0][0] in (0, 1) and all(np.diff(rows[0]) == 1)
+        if counts and options.header is None:
             raise ValueError(
                 "its first row counts the columns, so it may be a header. "
                 "Pass header=True or header=False."
             )
-        rows = rows[1:] if options.header and rows and _is_count(rows[0]) else rows
+        rows = rows[1:] if counts and options.header else rows
         check_size(len(bag_ids), len(rows), bytes_each=17)
     X = np.array(rows).reshape(len(rows), len(bag_ids)).T
     flags = _entries(labels, options) if options.labelled and labels.exists() else None
     return from_matrix(X, bag_ids, flags, options)
-
-
-def _is_count(row: np.ndarray) -> bool:
-    return len(row) > 3 and row[0] in (0, 1) and bool((np.diff(row) == 1).all())
 
 
 def _entries(path: Path, options: Options) -> list[str]:

@@ -24,7 +24,7 @@ _MARKS = {
 }
 
 
-def from_workbook(path: Path, options: Options, *, all_text: bool = False) -> Table:
+def from_workbook(path: Path, options: Options) -> Table:
     """The table on a sheet, which may have a title and blank rows as a CSV may."""
     with library_errors(_WORKBOOK), zipfile.ZipFile(path) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
@@ -54,7 +54,7 @@ def from_workbook(path: Path, options: Options, *, all_text: bool = False) -> Ta
             [replaced.get((i, j), text) for j, text in enumerate(row, 1)] if replaced else row
             for i, row in enumerate(_rows(sheet, options.decimal or "."), 1)
         )
-        return from_rows(rows, options, lambda row: f"row {row}", all_text=all_text)
+        return from_rows(rows, options, lambda row: f"row {row + 1}")
 
 
 def has_sheet(source: Any, name: str | None) -> bool:
