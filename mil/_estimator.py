@@ -10,10 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from mil._checks import (
-    check_bags,
-    check_same_order,
-)
+from mil._checks import check_bags, check_same_order
 from mil._packed import PackedBags
 from mil._parameters import check_choice
 from mil._saving import Sealed, versions

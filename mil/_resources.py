@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 _TRIVIAL_BYTES = 2**24
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _CGROUPS = Path("/sys/fs/cgroup")
+_controller = cache(ThreadpoolController)
 
 
 def available_memory() -> int:
@@ -67,11 +68,6 @@ def require_memory(n_bytes: float, what: str, remedy: str) -> None:
             f"{what} needs about {n_bytes / 1e9:,.1f} GB, and {available / 1e9:,.1f} GB "
             f"are available. {remedy}"
         )
-
-
-@cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def one_thread() -> AbstractContextManager[Any]:

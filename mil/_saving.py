@@ -8,10 +8,7 @@ from typing import Any
 
 import cloudpickle
 
-
-@cache
-def _installed(package: str) -> str:
-    return version(package)
+_installed = cache(version)
 
 
 def versions() -> dict[str, str]:

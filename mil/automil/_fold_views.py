@@ -29,14 +29,17 @@ class FoldView(View):
 
     n_rounds: ClassVar[int]
     n_folds: ClassVar[int]
+    sharpness: float
 
     def _round_scores(self, batch: Batch, i: int) -> np.ndarray:
         """The scores of round `i`, of shape (n_rows, n_folds, n_problems)."""
         raise NotImplementedError
 
     def _pool(self, batch: Batch, scores: np.ndarray) -> list[np.ndarray]:
-        """One or more summaries of each bag's scores."""
-        raise NotImplementedError
+        """Summaries of each bag's scores: their soft maximum and their maximum."""
+        flat = scores.reshape(len(scores), -1)
+        soft = soft_maximum(self.sharpness * flat, batch.bags.offsets) / self.sharpness
+        return [pool.reshape(-1, *scores.shape[1:]) for pool in (soft, batch.bags.maximum(flat))]
 
     def _owners(self, bags: PackedBags) -> np.ndarray:
         """The bag that each row belongs to."""
@@ -184,10 +187,8 @@ class InstanceForest(_Forest):
         return np.concatenate(scores).reshape(batch.bags.n_instances, 1, -1) / len(self._trees)
 
     def _pool(self, batch: Batch, scores: np.ndarray) -> list[np.ndarray]:
-        flat = scores.reshape(len(scores), -1)
-        soft = soft_maximum(self.sharpness * flat, batch.bags.offsets) / self.sharpness
-        pooled = batch.bags.mean(flat), soft, batch.bags.maximum(flat)
-        return [values.reshape(-1, *scores.shape[1:]) for values in pooled]
+        mean = batch.bags.mean(scores.reshape(len(scores), -1)).reshape(-1, *scores.shape[1:])
+        return [mean, *super()._pool(batch, scores)]
 
 
 class LinearWitness(FoldView):
@@ -222,13 +223,6 @@ class LinearWitness(FoldView):
         flat = self._directions.reshape(X.shape[1], -1)
         scores = X @ flat.astype(X.dtype) - self._centre @ flat
         return scores.reshape(len(X), *self._directions.shape[1:])
-
-    def _pool(self, batch: Batch, scores: np.ndarray) -> list[np.ndarray]:
-        flat = scores.reshape(len(scores), -1)
-        soft = soft_maximum(self.sharpness * flat, batch.bags.offsets) / self.sharpness
-        return [
-            values.reshape(-1, *scores.shape[1:]) for values in (soft, batch.bags.maximum(flat))
-        ]
 
     def fit(self, described: np.ndarray, training: Training) -> np.ndarray:
         negative = training.task.weights[:, None] * (training.task.targets <= 0)

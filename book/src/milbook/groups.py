@@ -24,7 +24,6 @@ BASELINES = (
     "APR", "Diverse Density", "EM-DD", "mi-SVM", "MI-SVM", "Citation-kNN", "BP-MIP", "C4.5",
 )  # fmt: skip
 PAPER_CLASSIFIERS = (*SELECTORS, "ELM-MIL", *BASELINES)
-PAPER_REGRESSORS = ("ELM-MIL", "BP-MIP", "Diverse Density", "Citation-kNN")
 UNSCALED = "MILPIS, unscaled embedding"  # the method as its paper prints it
 WITH_INTERCEPT = "MILIS, with intercept"
 

@@ -6,17 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from mil import DDSVM, MILD, MILIS, MILPIS, ELMMILClassifier
 from mil._base import BagClassifier, BagRegressor
 from mil._packed import PackedBags
 from mil._parameters import check_choice, check_grid
 from mil._search import PAPER_GRID, Search, Split, one_against_rest
-from mil.elm import ELMMILClassifier, _Activations
+from mil.elm import _Activations
 from mil.ensemble._summaries import BagStatistics
 from mil.ismil._base import Grid
-from mil.ismil._ddsvm import DDSVM
-from mil.ismil._mild import MILD
-from mil.ismil._milis import MILIS
-from mil.ismil._milpis import MILPIS
 from mil.numerics.distances import squared_distances_within
 
 # (instances, embedding)

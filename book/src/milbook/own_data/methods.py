@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.base import is_regressor
 
 from mil.datasets import Dataset
-from mil.evaluation._methods import CLASSIFIERS, REGRESSORS
 from mil.evaluation._rivals import cleaning, fair
+from milbook.models import defaults
 from milbook.own_data.model import explains
 from milbook.own_data.request import Request
 from milbook.parameters import choose
@@ -21,7 +21,7 @@ _PATIENCE_SECONDS = 60.0
 
 def _named(name: str, regression: bool, **parameters: Any) -> Any:
     """One of the book's methods, with those of `parameters` that it takes."""
-    model = (REGRESSORS if regression else CLASSIFIERS)[name]()
+    model = defaults(regression=regression)[name]
     return model.set_params(**{k: v for k, v in parameters.items() if k in model.get_params()})
 
 
@@ -60,7 +60,7 @@ def select(
     regression = is_regressor(next(iter(candidates.values())))
     names = list(candidates)
     if given["methods"] is not None:
-        known = [*candidates, *(REGRESSORS if regression else CLASSIFIERS)]
+        known = [*candidates, *defaults(regression=regression)]
         names = choose("methods", given["methods"], known)
     n_fits = given["folds"] * (given["repeats"] or 1)
     seconds = {name: n_fits * seconds_per_fit(name, data, regression) for name in names}

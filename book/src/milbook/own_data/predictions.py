@@ -54,12 +54,9 @@ class Predictions:
 
 def predict(model: SavedModel, data: Dataset) -> Predictions:
     """Each bag's prediction, how sure it is, and its instance of highest score."""
-    table, scores = (
-        pd.DataFrame({"bag": data.bag_ids, "prediction": model.predict(data.bags)}),
-        None,
-    )
-    if is_classifier(model):
-        scores = model.scores(data.bags)
+    table = pd.DataFrame({"bag": data.bag_ids, "prediction": model.predict(data.bags)})
+    scores = model.scores(data.bags) if is_classifier(model) else None
+    if scores is not None:
         table = table.assign(**_confidence(model, data, scores, table.prediction))
     elif hasattr(model, "predict_interval"):
         try:

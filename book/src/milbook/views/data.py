@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,13 +9,10 @@ from scipy.ndimage import distance_transform_edt
 
 from mil.datasets import COREL_CATEGORIES, load
 from mil.datasets._generators import binding_energy
-from milbook.measure.witnesses import Sample
 from milbook.views.style import (
     GREY,
     INK,
-    NEGATIVE,
     PALE,
-    POSITIVE,
     legend_below,
     log_axis,
     marks,
@@ -138,35 +134,4 @@ def molecules(y: np.ndarray, predicted: np.ndarray) -> Figure:
     fit.plot([0, 1], [0, 1], color=GREY, lw=0.8)
     fit.plot(y, predicted, linestyle="", **marks("ELM-MIL"))
     fit.set(title="Generated molecules", xlabel="True label", ylabel="Predicted label")
-    return figure
-
-
-@picture
-def digits(model: Any, sample: Sample, n_bags: int = 6) -> Figure:
-    """Bags of digit images, each image with its score and each bag's top image framed."""
-    bags, y = sample[0][:n_bags], sample[1]
-    figure, axes = panels(n_bags, len(bags[0]), 1.02 * n_bags, phone_columns=len(bags[0]))
-    rows = zip(
-        axes.reshape(n_bags, -1), bags, model.explain(bags), model.predict(bags), y, strict=False
-    )
-    for row, bag, scores, predicted, label in rows:
-        for j, (ax, image, score) in enumerate(zip(row, bag, scores, strict=True)):
-            ax.imshow(image.reshape(8, 8), cmap="gray_r")
-            ax.set(xticks=[], yticks=[])
-            top = j == scores.argmax()
-            ax.set_xlabel(
-                f"{score:+.1f}".replace("-", "−"),
-                size=8.5,
-                labelpad=2,
-                weight="bold" if top else None,
-            )
-            ax.spines[:].set(visible=top, color=POSITIVE if predicted else NEGATIVE, lw=2.5)
-        kinds = ("negative", "positive")
-        row[0].set_ylabel(
-            f"is {kinds[label]}\ncalled {kinds[predicted]}",
-            rotation=0,
-            ha="right",
-            va="center",
-            size=8.5,
-        )
     return figure
