@@ -41,7 +41,9 @@ def run_cells(path, **parameters):
             last = body.body.pop() if isinstance(body.body[-1], ast.Expr) else None
             exec(compile(body, path.name, "exec"), namespace)
             if last:
-                shown.append(eval(compile(ast.Expression(last.value), path.name, "eval"), namespace))
+                shown.append(
+                    eval(compile(ast.Expression(last.value), path.name, "eval"), namespace)
+                )
             if tagged([cell], "parameters"):
                 namespace |= parameters
     return [value for value in shown if value is not None]

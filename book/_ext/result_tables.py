@@ -15,7 +15,9 @@ PREDICTIONS = ("method", *SPLITS, "predicted", "score", "chapter")
 def shown_rows():
     """The index's lines for the book's own splits, with true labels and nested tuning."""
     lines = reference.index().query("seed == 0 and noise == 0 and tuning == 'inner'")
-    lines = lines[lines.experiment != "timing"].sort_values("repeats", ascending=False, kind="stable")
+    lines = lines[lines.experiment != "timing"].sort_values(
+        "repeats", ascending=False, kind="stable"
+    )
     return lines.drop_duplicates(["name", "key"]).sort_index()
 
 
@@ -35,7 +37,9 @@ def _rows(name, key):
 
 def write_tables(dataset, shown, folder):
     """Write a data set's two files, from its part of `shown_rows`."""
-    predictions = [(*row, line.chapter) for line in shown.itertuples() for row in _rows(line.name, line.key)]
+    predictions = [
+        (*row, line.chapter) for line in shown.itertuples() for row in _rows(line.name, line.key)
+    ]
     splits = sorted({row[1 : 1 + len(SPLITS)] for row in predictions})
     tables = {"splits": [SPLITS, *splits], "predictions": [PREDICTIONS, *predictions]}
     folder.mkdir(parents=True, exist_ok=True)

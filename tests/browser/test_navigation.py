@@ -151,7 +151,9 @@ def target(path, link):
 
 
 def test_every_link_from_the_source_leads_back_to_its_documentation(address):
-    links = [(p, a) for p in SITE.glob("_modules/**/*.html") for a in parsed(p).select(".viewcode-back")]
+    links = [
+        (p, a) for p in SITE.glob("_modules/**/*.html") for a in parsed(p).select(".viewcode-back")
+    ]
     assert len(links) > 50
     assert not [link["href"] for path, link in links if target(path, link) is None]
 

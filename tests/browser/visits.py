@@ -11,7 +11,9 @@ import yaml
 
 CHECKOUT = Path(__file__).parents[2]
 SITE = Path(os.environ.get("MIL_SITE") or CHECKOUT / "_build" / "html").resolve()
-MOVED = yaml.safe_load((CHECKOUT / "_config.yml").read_text("utf-8"))["sphinx"]["config"]["redirects"]
+MOVED = yaml.safe_load((CHECKOUT / "_config.yml").read_text("utf-8"))["sphinx"]["config"][
+    "redirects"
+]
 # index.html only redirects, and folders such as _static hold no pages.
 PAGES = sorted(
     name

@@ -119,7 +119,9 @@ def test_a_later_run_leaves_no_table_of_an_earlier_one_and_spares_other_files(ru
     assert {path.name for path in tmp_path.iterdir()} == files
     table = pd.read_csv(tmp_path / "second.csv", index_col="Method")
     assert table.loc["MILPIS", "MUSK1 paper"] == 86.9
-    assert table.loc["MILD", "Avg ours"] == pytest.approx(stats.means(run.scores).loc["MILD"].mean())
+    assert table.loc["MILD", "Avg ours"] == pytest.approx(
+        stats.means(run.scores).loc["MILD"].mean()
+    )
     described = json.loads((tmp_path / "run.json").read_text())
     assert described["computed"]["musk"]["stored"] == 400
     assert described["parameters"]["seed"] == 0 and "scikit-learn" in described["versions"]

@@ -99,9 +99,7 @@ def test_the_reference_is_complete_sound_and_small():
             right = np.equal(fold["truth"], fold["predicted"])
             assert fold["score"] == pytest.approx(100 * right.mean())
     files = set(store.root.rglob("*.gz"))
-    names = list(INDEX.key) + [
-        f"measurements/{name}" for name in MEASUREMENTS
-    ]
+    names = list(INDEX.key) + [f"measurements/{name}" for name in MEASUREMENTS]
     assert files == set(map(store.path, names))
     assert sum(file.stat().st_size for file in files) < 25 * 10**6
 
@@ -180,7 +178,8 @@ def test_the_check_passes_under_another_blas_kernel_and_thread_count(cache):
     code = """
 from mil.evaluation._runner import Run
 from milbook import reference
-lines = reference.index().query("experiment in ('musk', 'baselines', 'ensemble') and dataset == 'musk1'")
+lines = reference.index().query("experiment in ('musk', 'baselines', 'ensemble')")
+lines = lines[lines.dataset == "musk1"]
 print(len(Run("check").get(reference.evaluations(lines)).checked))
 """
     other = os.environ | {"OPENBLAS_CORETYPE": "Nehalem", "OPENBLAS_NUM_THREADS": "2"}
@@ -209,7 +208,8 @@ def test_only_replotting_needs_the_reference():
 def test_the_command_computes_resumes_and_starts_afresh(cache):
     def run(*more):
         return CliRunner().invoke(
-            main, ["run", "elm", "--datasets", "musk1", "--methods", "ELM-MIL", "--repeats", "1", *more]
+            main,
+            ["run", "elm", "--datasets", "musk1", "--methods", "ELM-MIL", "--repeats", "1", *more],
         )
 
     first = run()

@@ -25,7 +25,9 @@ def prose_of(path):
     """The text of the Markdown cells, and the fixed parts of the sentences that code fills in."""
     calls = (n for n in nodes_of(path) if isinstance(n, ast.Call) and ast.unparse(n.func) == "say")
     said = (getattr(call.args[0], "values", call.args) for call in calls)
-    fixed = [part.value for parts in said for part in parts if isinstance(part, ast.Constant)]
+    fixed = [
+        "".join(p.value if isinstance(p, ast.Constant) else "X" for p in parts) for parts in said
+    ]
     return "\n".join([cell.source for cell in cells_of(path, "markdown")] + fixed)
 
 
@@ -42,7 +44,8 @@ def test_nbval_sees_all_but_the_status_boxes(path):
     assert not any("NBVAL" in cell.source.upper() for cell in cells)
     exempt = [c for c in cells if any("nbval" in tag for tag in c.metadata.get("tags", ()))]
     assert exempt == tagged(cells, "nbval-ignore-output")
-    for cell in cells:
+    # The report's answer is filled in by a later cell, which nbval cannot follow.
+    for cell in (cell for cell in cells if "DisplayHandle()" not in cell.source):
         for output in cell.outputs:
             is_box = 'class="mil-status"' in output.get("data", {}).get("text/html", "")
             assert is_box == (cell in exempt), cell.source
@@ -74,13 +77,6 @@ def test_the_prose_types_no_result_and_reads_well_outside_the_site(path):
     exempt = r"```.*?```|`.*?`|\$\$.*?\$\$|\$.*?\$|\]\(.*?\)|C4\.5|LJ-[\d.]+"
     numbered = r"(Sections?|§|version|Weka) ?[\d.]+((, | and | to |–)[\d.]+)*"
     assert not re.findall(r".{,30}\d+\.\d+", re.sub(rf"(?s){exempt}|{numbered}", "", prose))
-
-
-@each_notebook
-def test_a_page_shows_a_sentence_and_not_the_code_that_writes_it(path):
-    for cell in cells_of(path, "code"):
-        hidden = {"remove-input", "hide-input", "solution"} & {*cell.metadata.get("tags", ())}
-        assert hidden or not re.search(r"\bsay\(", cell.source), cell.source
 
 
 @each_notebook

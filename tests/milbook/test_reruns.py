@@ -38,7 +38,9 @@ def in_an_empty_folder(tmp_path, cache, monkeypatch):
 
 def shell(*command):
     program = [sys.executable, "-m", "nbconvert" if command[0] == "jupyter" else command[0]]
-    done = subprocess.run([*program, *command[1 + (command[0] == "jupyter") :]], capture_output=True)
+    done = subprocess.run(
+        [*program, *command[1 + (command[0] == "jupyter") :]], capture_output=True
+    )
     assert done.returncode == 0, (done.stdout + done.stderr).decode()[-3000:]
 
 

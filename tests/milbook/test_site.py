@@ -109,7 +109,9 @@ def test_a_full_rerun_computes_each_fold_anew_and_once(book, quick_pages):
     for name in ("one", "two"):
         write_notebook(book / f"notebooks/{name}.ipynb", 'recompute: str = "check"', code)
     site.build(book.parent / "out", {"recompute": "all"})
-    runs = (nbformat.read(book.parent / f"out/source/notebooks/{n}.ipynb", 4) for n in ("one", "two"))
+    runs = (
+        nbformat.read(book.parent / f"out/source/notebooks/{n}.ipynb", 4) for n in ("one", "two")
+    )
     assert [run.cells[-1].outputs[0].text for run in runs] == ["2 0\n", "0 2\n"]
 
 

@@ -23,7 +23,13 @@ from milbook.groups import method_of
 from milbook.parameters import check_settings, choose, parts
 from milbook.views.style import FOR_THE_SITE
 
-_BOOK_EXTRA = ("ipykernel", "jupyter_book", "papermill", "sphinx-mathjax-offline", "sphinx_reredirects")
+_BOOK_EXTRA = (
+    "ipykernel",
+    "jupyter_book",
+    "papermill",
+    "sphinx-mathjax-offline",
+    "sphinx_reredirects",
+)
 _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",

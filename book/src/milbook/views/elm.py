@@ -38,8 +38,8 @@ def under_paper(scores: pd.DataFrame, heading: str) -> Table:
         gap = (means - pd.Series(theirs)).abs().max()
         body[row] = {title(name): cell(row, name) for name in sets} | {"Largest gap": number(gap)}
     caption = (
-        f"{heading} Accuracy in %, with the 95% confidence interval for a rerun. A bold figure lies "
-        f"within {MARGIN:g} percentage points of the paper's."
+        f"{heading} Accuracy in %, with the 95% confidence interval for a rerun. A bold figure "
+        f"lies within {MARGIN:g} percentage points of the paper's."
     )
     return Table(caption, body, "Variant")
 
@@ -64,7 +64,7 @@ def one_point(measured: pd.DataFrame) -> Table:
 
 @picture
 def nodes(scores: pd.DataFrame, *, beside_paper: bool) -> Figure:
-    """Accuracy against `n_hidden`. A colour is a variant, and a dashed line is tuned on test folds."""
+    """Accuracy against `n_hidden`. Each variant has a colour; test-fold tuning is dashed."""
     sets = scores.dataset.unique()
     figure, axes = panels(1, len(sets), 3.9, sharey=True)
     colours = dict(zip(scores.method.unique(), cycle((NEGATIVE, POSITIVE))))

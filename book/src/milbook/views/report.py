@@ -144,7 +144,7 @@ def findings(found: pd.DataFrame) -> Table:
     """What the audit found, with what to do about it."""
     caption = "Before any model, an audit checks the data for flaws that make a score mislead."
     if found.empty:
-        return Table(f"{caption} It found none.", {})
+        return Table(caption, {"All": {"Finding": "It found none."}}, "Check", text=["Finding"])
     advice = found.groupby("check", sort=False).advice.agg(" ".join)
     body = {check: {"What it found, and what to do": text} for check, text in advice.items()}
     return Table(caption, body, "Check", text=["What it found, and what to do"])
