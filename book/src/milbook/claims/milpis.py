@@ -8,6 +8,7 @@ from milbook.claims import milpis_times as times
 from milbook.claims.evidence import COMPETITORS, PAIR_CONTROLS, Evidence, across_seeds, on_new_bags
 from milbook.claims.rules import (
     MARGIN,
+    MUCH_FASTER,
     NOISE_LOSS,
     OUR_PROGRAMS,
     OUR_VERSIONS,
@@ -20,6 +21,7 @@ from milbook.claims.rules import (
     comparable,
     decide,
     exceeds,
+    faster,
     matches,
     matters,
     on,
@@ -190,9 +192,9 @@ CLAIMS: dict[str, Claim | Untestable] = {
     "others-complexity": Claim(
         "Table 1", "The competing methods' selection grows no faster than stated.",
         lambda e: times.exponents(e, RIVALS), OUR_PROGRAMS),
-    "mild-fastest": Claim(
+    "mild-fastest": Claim(  # the paper checks this by each method's whole time, and so do we
         "§3.3", "Of the competing methods, MILD is the most efficient.",
-        times.mild_is_next, OUR_PROGRAMS),
+        lambda e: faster(e, "MILD", times.SLOW, BINARY), OUR_PROGRAMS),
     "selects-fastest": Claim(
         "§3.3", "It selects faster than every competing method.",
         times.selects_fastest, f"{OUR_PROGRAMS} As in the paper, only MILES's distances count."),
@@ -221,7 +223,8 @@ CLAIMS: dict[str, Claim | Untestable] = {
     "minutes": Untestable(
         "Table 3", "The times in minutes.", "musk", "They belong to another program and machine."),
     "faster-than-mild": Claim(
-        "§4.1.2", "It is slightly faster than MILD on MUSK.", times.ahead_of_mild, OUR_PROGRAMS),
+        "§4.1.2", "It is slightly faster than MILD on MUSK.",
+        lambda e: faster(e, "MILPIS", ["MILD"], MUSK, 1, MUCH_FASTER), OUR_PROGRAMS),
     "much-faster": Claim(
         "§4.1.2", "It and MILD are much faster than the rest on MUSK.",
         times.far_ahead_on_musk, OUR_PROGRAMS),
@@ -291,6 +294,9 @@ CLAIMS: dict[str, Claim | Untestable] = {
         "Figure 3", "Accuracy declines a little with more pairs per bag.", _one_pair_is_best),
     "irrelevant-instances": Untestable(
         "§4.4", "Further pairs bring in irrelevant instances.", "pairs", NO_INSTANCE_LABELS),
-    "pairs-take-longer": Claim("§4.4", "More pairs take longer.", times.more_pairs, OUR_PROGRAMS),
+    "pairs-take-longer": Claim(
+        "§4.4", "More pairs take longer.",
+        lambda e: faster(e, "MILPIS", MORE_PAIRS, ["musk1"], table="pairs#pair-times"),
+        OUR_PROGRAMS),
 }
 # fmt: on

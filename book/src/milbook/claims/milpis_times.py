@@ -17,7 +17,7 @@ from milbook.groups import BINARY, IMAGES, MUSK, RIVALS
 from milbook.measure.complexity import PREDICTED, exponent, selection
 from milbook.views.table import number, significant
 
-_SLOW = ("DD-SVM", "MILES", "MILIS")
+SLOW = ("DD-SVM", "MILES", "MILIS")
 
 
 def _on_a_par_with_mild(e: Evidence, sets: Sequence[str]) -> list[Check]:
@@ -26,33 +26,17 @@ def _on_a_par_with_mild(e: Evidence, sets: Sequence[str]) -> list[Check]:
 
 def fastest(e: Evidence) -> list[Check]:
     """MILPIS is faster than three of the methods, and about as fast as the fourth."""
-    return faster(e, "MILPIS", _SLOW, BINARY) + _on_a_par_with_mild(e, BINARY)
-
-
-def mild_is_next(e: Evidence) -> list[Check]:
-    """The paper checks this by the whole time of each method, and so do we."""
-    return faster(e, "MILD", _SLOW, BINARY)
-
-
-def ahead_of_mild(e: Evidence) -> list[Check]:
-    """MILPIS is faster than MILD, but not much faster."""
-    return faster(e, "MILPIS", ["MILD"], MUSK, 1, MUCH_FASTER)
+    return faster(e, "MILPIS", SLOW, BINARY) + _on_a_par_with_mild(e, BINARY)
 
 
 def far_ahead_on_musk(e: Evidence) -> list[Check]:
     """MILPIS and MILD are both much faster than the other three."""
-    return [c for row in ("MILPIS", "MILD") for c in faster(e, row, _SLOW, MUSK, MUCH_FASTER)]
+    return [c for row in ("MILPIS", "MILD") for c in faster(e, row, SLOW, MUSK, MUCH_FASTER)]
 
 
 def on_images(e: Evidence) -> list[Check]:
     """What the text says of Figure 1."""
     return _on_a_par_with_mild(e, IMAGES) + faster(e, "MILPIS", ["MILES"], IMAGES, MUCH_FASTER)
-
-
-def more_pairs(e: Evidence) -> list[Check]:
-    """Two and three pairs take longer than one."""
-    others = [f"MILPIS, {k} pairs" for k in (2, 3)]
-    return faster(e, "MILPIS", others, ["musk1"], table="pairs#pair-times")
 
 
 def exponents(e: Evidence, methods: Sequence[str]) -> list[Check]:
