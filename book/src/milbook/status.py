@@ -39,8 +39,8 @@ def show_folds(origin: dict[str, Any]) -> None:
     }
     line = "; ".join(f"{origin[name]:,} {words}" for name, words in counts.items() if origin[name])
     details = {
-        "stored": "A fold is one model, fitted and tested once. Stored folds were computed earlier "
-        "by this code.",
+        "stored": "Each fold of a cross-validation gives one result for each method. The stored "
+        "ones were computed earlier by this code.",
         "rechecked": "The rechecked folds were computed again, and agree with the stored ones.",
         "unchecked": f"Too slow to recheck by default: {'; '.join(origin['unchecked'])}.",
         "missing_data": f"Nothing could be computed on {absent}, as the data are absent. To get "
