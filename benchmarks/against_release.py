@@ -32,8 +32,9 @@ def serve() -> None:
     import mil
 
     warnings.simplefilter("ignore")
-    while sys.stdin.buffer.peek():
-        method, bags, y, trace = pickle.load(sys.stdin.buffer)
+    requests: Any = sys.stdin.buffer
+    while requests.peek():
+        method, bags, y, trace = pickle.load(requests)
         model = getattr(mil, method)(random_state=0)
         if trace:
             tracemalloc.start()

@@ -19,6 +19,7 @@ from numba.extending import (
 )
 
 WIDTH = 8
+_intrinsic: Any = intrinsic  # callers leave out the first argument, which type checkers cannot see
 _VECTOR, _INDEX = ir.VectorType(ir.DoubleType(), WIDTH), ir.IntType(32)
 
 
@@ -48,13 +49,13 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def zeros(typing: Any) -> Any:
     """Lanes that all hold 0."""
     return _LANES(), lambda *_: _VECTOR(None)
 
 
-@intrinsic
+@_intrinsic
 def load(typing: Any, array: Any, at: Any) -> Any:
     """`array.flat[at : at + WIDTH]`, of a C-ordered float64 array."""
 
@@ -64,7 +65,7 @@ def load(typing: Any, array: Any, at: Any) -> Any:
     return _LANES(types.Array(types.float64, array.ndim, "C"), types.intp), generate
 
 
-@intrinsic
+@_intrinsic
 def store(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
     """Write where `load` reads."""
 
@@ -74,7 +75,7 @@ def store(typing: Any, array: Any, at: Any, lanes: Any) -> Any:
     return types.void(types.Array(types.float64, array.ndim, "C"), types.intp, _LANES), generate
 
 
-@intrinsic
+@_intrinsic
 def total(typing: Any, lanes: Any) -> Any:
     """The sum of the lanes."""
 

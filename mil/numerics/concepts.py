@@ -114,7 +114,7 @@ def _tiles(
     n_rows = min(len(X), max(_TILE_ROWS, _TILE_VALUES // (2 * n + len(concepts))))
     centre = concepts[:, :n].mean(axis=0)
     targets, squares = concepts[:, :n] - centre, concepts[:, n:] ** 2
-    factors = np.hstack([squares, -2 * squares * targets], dtype=dtype)
+    factors: np.ndarray = np.hstack([squares, -2 * squares * targets], dtype=dtype)
     constants = (squares * targets**2).sum(axis=1)
     powers, products = np.empty((n_rows, 2 * n), dtype), np.empty((n_rows, len(concepts)), dtype)
     for first in range(0, len(X), n_rows):
