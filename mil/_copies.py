@@ -81,8 +81,11 @@ def apart_from_chance(bags: list[np.ndarray], kinds: np.ndarray) -> np.ndarray:
     would understate a model. Copies are the least likely kinds, as far as they recur more than
     chance allows: with three times its odds, and at a level of 1 in 1,000.
     """
-    recurs = np.bincount(kinds) > 1
-    if not recurs.any() or len(kinds) < _FEWEST_TO_JUDGE:
+    counts = np.bincount(kinds)
+    recurs = counts > 1
+    # Chance would hardly make a dozen counts all even, as a table that was pasted twice does.
+    is_multiple = len(counts) >= 12 and np.gcd.reduce(counts) > 1
+    if not recurs.any() or is_multiple or len(kinds) < _FEWEST_TO_JUDGE:
         return kinds
     chances = _chance_of_a_twin(bags, kinds)
     order = np.argsort(chances, kind="stable")
