@@ -21,7 +21,7 @@ from mil.evaluation._methods import CLASSIFIERS
 from mil.evaluation._protocols import Protocol, prepare
 from mil.evaluation._runner import Run
 from mil.evaluation._store import reference_store
-from mil.ismil import _milpis
+from mil.numerics import pairs
 from milbook import reference, stats
 from milbook.cli import main
 from milbook.groups import BINARY, MOLECULES, NOISE_SET
@@ -104,6 +104,7 @@ def test_the_reference_is_complete_sound_and_small():
     assert sum(file.stat().st_size for file in files) < 25 * 10**6
 
 
+@pytest.mark.slow
 def test_one_name_is_one_model_and_a_plain_name_is_the_default():
     lines = INDEX.drop_duplicates(["name", "key"])
     models = {}
@@ -119,7 +120,9 @@ def test_one_name_is_one_model_and_a_plain_name_is_the_default():
 
 
 def test_a_run_that_selects_nothing_is_an_error():
-    done = CliRunner().invoke(main, ["run", "gaps", "--datasets", "musk2", "--methods", "MILD"])
+    done = CliRunner().invoke(
+        main, ["run", "starts", "regression", "--datasets", "musk1", "--methods", "BP-MIP"]
+    )
     assert done.exit_code == 1
     assert "Nothing is selected" in done.stderr
 
@@ -131,8 +134,8 @@ def test_milpis_reaches_its_floor_on_the_five_sets():
 
 def test_the_check_catches_a_broken_algorithm(monkeypatch, cache):
     assert len(Run("check").get([EVALUATION]).checked) == 1
-    closest = _milpis.closest_pairs
-    monkeypatch.setattr(_milpis, "closest_pairs", lambda X, *rest: closest(X[::-1].copy(), *rest))
+    closest = pairs.closest_pairs
+    monkeypatch.setattr(pairs, "closest_pairs", lambda X, *rest: closest(X[::-1].copy(), *rest))
     with pytest.raises(RuntimeError, match="disagree with the reference"):
         Run("check").get([EVALUATION])
 
@@ -214,10 +217,12 @@ def test_the_command_computes_resumes_and_starts_afresh(cache):
 
     first = run()
     assert "20 folds computed, 0 taken" in first.stdout
-    assert "86.5 (s.d. 4.2)" in first.stdout
+    assert "paper" not in first.stdout  # one repeat is not its protocol
     assert "left" in first.stderr
     assert "0 folds computed, 20 taken" in run().stdout
     assert "20 folds computed, 0 taken" in run("--fresh").stdout
+    whole = CliRunner().invoke(main, ["run", "musk", "--datasets", "musk1", "--methods", "MILPIS"])
+    assert "86.9 (86.2–87.5)" in whole.stdout
     known = INDEX.query("experiment == 'elm'").name.str.split(", ").str[0].unique()
     wrong = run("--methods", "MILPS")
     assert (wrong.exit_code, wrong.stderr) == (

@@ -12,10 +12,10 @@ from milbook.site.reproduce import difference
 
 # A fault that no key can see: MILPIS takes its pairs' positions from the bags in reverse order.
 BREAK_MILPIS = """
-from mil.ismil import _milpis
+from mil.numerics import pairs
 
-right = _milpis.closest_pairs
-_milpis.closest_pairs = lambda X, *rest: right(X[::-1].copy(), *rest)
+right = pairs.closest_pairs
+pairs.closest_pairs = lambda X, *rest: right(X[::-1].copy(), *rest)
 """
 
 

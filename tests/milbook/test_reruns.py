@@ -71,7 +71,7 @@ ODD_VALUES = [
 def test_a_chapter_shows_exactly_what_odd_values_ran(name, values, tmp_path):
     shown = run_cells(NOTEBOOKS[name], **values, results="out")
     assert_nothing_is_empty(shown)
-    assert "differs from the paper's" in text_of(shown)
+    assert re.search("This run (differs from|has other)", text_of(shown))
     tables = [value for value in shown if isinstance(value, pd.DataFrame)]
     assert name == "complexity" or not [c for t in tables for c in t if "paper" in str(c)]
     methods = set(pd.read_csv("out/scores.csv").method.str.split(", ").str[0])
