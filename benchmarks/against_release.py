@@ -81,7 +81,7 @@ def measure(old: subprocess.Popen[bytes], new: subprocess.Popen[bytes]) -> list[
             toy = make_bags(30, n_classes=3 if is_corel else 2, random_state=0)
             for process in (old, new):  # compiling is not timed
                 ask(process, method, *toy, False)
-            repeats = 3 if name in MAIN_SETS and not is_corel else 1
+            repeats = 1 if is_corel else 3  # the first may still compile code for this set
             times = [[ask(p, method, bags, y, False) for p in (old, new)] for _ in range(repeats)]
             before, after = map(min, zip(*times, strict=True))
             rows.append({"method": method, "set": name, "before": before, "after": after})
