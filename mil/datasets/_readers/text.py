@@ -32,8 +32,8 @@ class TextFile:
         self.path = path
         check_memory(3 * path.stat().st_size)
         stored = path.read_bytes()
-        self.content = _decode(_unpack(stored), encoding).encode()
-        self.is_as_stored = self.content == stored
+        self.content = _as_utf8(_unpack(stored), encoding)
+        self.is_as_stored = self.content is stored
 
     def lines(self, comment: str | tuple[str, ...]) -> Iterator[tuple[int, str]]:
         """Each stripped line that is neither blank nor a comment, with its number."""
@@ -47,7 +47,7 @@ def open_text(content: bytes) -> TextIO:
     return io.TextIOWrapper(io.BytesIO(content), "utf-8")
 
 
-def _decode(content: bytes, encoding: str | None) -> str:
+def _as_utf8(content: bytes, encoding: str | None) -> bytes:
     """Beautiful Soup tries the encodings in order. Where none fits, it guesses, and we refuse."""
     if not content:
         raise ValueError("it is empty.")
@@ -59,7 +59,7 @@ def _decode(content: bytes, encoding: str | None) -> str:
     # At a NUL, pandas would end the cell without a word.
     if text and (not fits or found.contains_replacement_characters or "\0" in text):
         raise ValueError(foreign.why_not_text(content, declared or wanted[0]))
-    return text
+    return content if found.original_encoding == "utf-8" and not declared else text.encode()
 
 
 def _unpack(content: bytes) -> bytes:

@@ -129,6 +129,7 @@ def cold_linprog() -> list[dict[str, Any]]:
         X = np.vstack(bags)
         squared = np.array([cdist(bag, X, "sqeuclidean").min(axis=0) for bag in bags])
         ones, y = np.ones(len(train)), signs[0]
+        l1_svm_path(np.exp(-squared / squared.max()), signs, ones, Cs)  # load the compiled code
         ours = peer = difference = 0.0
         for gamma in PAPER_GRID:
             Z = np.exp(-np.minimum(gamma * squared / np.median(squared[squared > 0]), 300))
