@@ -30,6 +30,7 @@ dependencies:
   # the book
   - ipykernel
   - jupyter-book>=1.0.4,<2
+  - nbconvert
   - nbval>=0.11
   - papermill>=2.7
   # pip adds the package itself and the rest of its extras

@@ -89,7 +89,10 @@ def narrowable(path):
 )
 def test_a_chapter_runs_on_one_method_and_one_set(name):
     known = inspect_notebook(str(NOTEBOOKS[name]))
-    last = {p: known[p]["default"].strip('"').split(",")[-1] for p in narrowable(NOTEBOOKS[name])}
+    usual = {p: known[p]["default"].strip('"').split(",") for p in narrowable(NOTEBOOKS[name])}
+    last = {
+        p: names[-1 if p == "methods" else 0] for p, names in usual.items() if names != ["None"]
+    }
     assert_nothing_is_empty(run_cells(NOTEBOOKS[name], **last))
 
 
