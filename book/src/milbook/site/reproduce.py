@@ -158,7 +158,7 @@ def reproduce(
         with _progress(lines):
             notebooks.run_all(run, paths, jobs, bar=False)
         paths.sort(key=lambda path: list(notebooks.contents(root)).index(path.stem))
-        yield from (table for path in paths for table in _tables(path))
+        yield from (f"Chapter {p.stem}. {table}" for p in paths for table in _tables(p))
         entries = [e for path in paths for e in reference.journal(path.with_suffix(".journal"))]
     yield (
         f"{sum(len(entry.scores) for entry in entries):,} folds were computed from the raw data in "
