@@ -141,7 +141,9 @@ def test_the_reference_keeps_every_key_and_number(archive):
     corrected = ("elephant/", "fox/", "tiger/", "newsgroups", "web1/")
     raised = ("AutoMILClassifier", "AutoMILRegressor", "BagMarginSVM")
     is_latest = archive is ARCHIVES[THIRD]
+    # No page shows these any more.
+    dropped = (Path(__file__).parent / "release_8471eca/dropped.txt").read_text().split()
     for name, checksum in json.loads(archive.read("reference.json")).items():
-        if is_latest or not Path(name).name.startswith(raised):
+        if name not in dropped and (is_latest or not Path(name).name.startswith(raised)):
             found = hashlib.sha256((REFERENCE / name).read_bytes()).hexdigest()
             assert found == checksum or (name.startswith(corrected) and not is_latest), name

@@ -98,13 +98,13 @@ def test_regression_keeps_every_digit_and_less_error_leads():
 
 def test_stored_rivals_cost_no_fitting_and_saw_the_same_splits(monkeypatch, musk1):
     monkeypatch.setattr(mil.MILPIS, "fit", None)
-    against = ["MILPIS", "MILPIS, as printed"]
+    against = ["MILPIS", "MILPIS, unscaled embedding"]
     result = compare({"Mine": pooled(GaussianNB())}, "MUSK1", against=against, repeats=2)
     tests = np.concatenate([test for _, test in splits("musk1", repeats=2)])
     for _, table in result.predictions.groupby("method"):
         assert table.bag.tolist() == tests.tolist()
         assert (table.truth == musk1.y[tests]).all()
-    paired = result.paired("MILPIS", margin=3).loc["musk1", "MILPIS, as printed"]
+    paired = result.paired("MILPIS", margin=3).loc["musk1", "MILPIS, unscaled embedding"]
     assert paired.low < paired.lead < paired.high
     assert paired.holm < 0.001 < 0.999 < paired.better
     assert paired.lead > paired.detectable > paired.high - paired.lead
@@ -203,7 +203,7 @@ def test_an_outside_class_named_milpis_is_not_handed_our_folds(base, fits, capsy
     ("changes", "error", "message"),
     [
         ({"against": ["MILPS"]}, ValueError, "no method 'MILPS' for musk1. Did you mean 'MILPIS'"),
-        ({"against": ["MILPIS, as printed"], "seed": 1}, ValueError, "book's own protocol"),
+        ({"against": ["MILPIS, unscaled embedding"], "seed": 1}, ValueError, "book's own protocol"),
         ({"against": ["Mine"]}, ValueError, "both a model and a rival"),
         ({"datasets": ["musk"]}, ValueError, "no data set 'musk'"),
         ({"datasets": []}, ValueError, "at least one data set"),
@@ -334,9 +334,9 @@ def test_a_key_does_not_depend_on_the_release_of_scikit_learn():
 
 
 def test_a_stored_rival_must_share_the_noise():
-    models, rival = {"Mine": mil.MILD()}, ["MILPIS, 20%"]
-    with pytest.raises(ValueError, match="noise=20"):
-        compare(models, "buses-dinosaurs", against=rival)
+    models, rival = {"Mine": mil.MILD()}, ["Bag size"]
+    with pytest.raises(ValueError, match="noise="):
+        compare(models, "buses-dinosaurs", against=rival, noise=21)
     assert len(compare(models, "buses-dinosaurs", against=rival, noise=20).scores) == 10
 
 
