@@ -43,8 +43,8 @@ class _DirectSearch(ConceptModel):
         self, X: np.ndarray, bags: PackedBags, labels: np.ndarray, starts: np.ndarray
     ) -> Maxima:
         def run(concept: np.ndarray, steps: int) -> tuple[float, int, bool]:
-            data = X, bags.offsets, labels
-            return minimise(self._loss, concept, *data, int(steps), float(self.tol))
+            problem = self._loss, X, bags.offsets, labels
+            return minimise(concept, problem, int(steps), float(self.tol))
 
         trial = min(self.trial_iter or self.max_iter, self.max_iter)
         results = [run(concept, trial) for concept in starts]

@@ -14,7 +14,8 @@ from mil.datasets._readers.options import Options
 def bundled(paths: Sequence[Path], n_bags: int | None = None) -> Dataset:
     """The first `n_bags` bags of a file that ships with the package; by default, all."""
     with np.load(paths[0]) as arrays:
-        bags = np.split(arrays["instances"].astype(float), np.cumsum(arrays["sizes"])[:-1])
+        instances = arrays["instances"].astype(float, order="C")  # some are stored by column
+        bags = np.split(instances, np.cumsum(arrays["sizes"])[:-1])
         y = arrays["labels"].astype(int)
     return Dataset(bags[:n_bags], y[:n_bags], np.arange(1, len(bags) + 1).astype(str)[:n_bags])
 

@@ -222,7 +222,7 @@ def compare(
 
 
 def splits(
-    dataset: str | Dataset,
+    dataset: str | Dataset | tuple[Any, ...],
     *,
     repeats: int | None = None,
     folds: int | None = None,
@@ -233,7 +233,7 @@ def splits(
 
     Parameters
     ----------
-    dataset : str or Dataset
+    dataset : str, Dataset, or a tuple of bags, labels and perhaps groups
         The name of a benchmark set, or your own data. Groups and copies of a bag stay in one fold.
     repeats, folds, seed : see :func:`~mil.evaluation.compare`
     regression : bool or None, default=None

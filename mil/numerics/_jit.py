@@ -7,9 +7,10 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 # Sums may be reordered, which lets them use vector instructions. Infinities keep their meaning.
-_FAST_MATH = {"reassoc", "contract", "nsz"}
+_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 # The Taylor series of expm1(x) / x as pairs of odd and even terms, from the highest down.
 _SERIES = tuple((1 / math.factorial(k + 2), 1 / math.factorial(k + 1)) for k in range(10, -1, -2))
 # Adding this rounds to a whole number, and leaves it in the last bits with an exponent's bias.
@@ -23,11 +24,19 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     notices changes to one file only, so compiled functions call none from another file,
     except this one and `_lanes`. After a change to either, delete the cached code.
     """
-    options: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    options = _OPTIONS | {"nogil": True, "_nrt": True}  # even when called from `uncounted` code
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # nowhere to write at all: compile in each process
         return numba.njit(**options)(function)
+
+
+def uncounted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a short function that only compiled code calls, and that allocates nothing.
+
+    Numba then keeps no count of references to its arrays, which can take a tenth of its time.
+    """
+    return register_jitable(_nrt=False, **_OPTIONS)(function)
 
 
 @numba.njit(fastmath={"contract"})

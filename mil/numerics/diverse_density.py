@@ -12,10 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mil.numerics._jit import compiled, decay
+from mil.numerics._jit import compiled, decay, uncounted
 from mil.numerics._lanes import WIDTH, load, padded, store, total, zeros
 
 NOISY_OR, REAL_VALUED = 0, 1
+# (kind of loss, X, offsets, labels). Bag i is X[offsets[i]:offsets[i + 1]], with a label in [0, 1].
+Problem = tuple[int, np.ndarray, np.ndarray, np.ndarray]
 
 # Added to q, so that a negative instance on the target costs much, but not infinitely much.
 FLOOR = 1e-12
@@ -106,18 +108,9 @@ def _real_term(q: np.ndarray, label: float) -> float:
 
 
 @compiled
-def evaluate(
-    kind: int,
-    concept: np.ndarray,
-    X: np.ndarray,
-    offsets: np.ndarray,
-    labels: np.ndarray,
-    gradient: np.ndarray,
-) -> float:
-    """Return a concept's loss, and fill in its gradient.
-
-    Bag `i` is `X[offsets[i]:offsets[i + 1]]`, with a label in [0, 1].
-    """
+def evaluate(concept: np.ndarray, problem: Problem, gradient: np.ndarray) -> float:
+    """Return a concept's loss, and fill in its gradient."""
+    kind, X, offsets, labels = problem
     n = X.shape[1]
     t, w = concept[:n], concept[n : 2 * n]
     first, second = np.zeros(n), np.zeros(n)
@@ -150,12 +143,23 @@ def evaluate(
     return loss
 
 
-@compiled
-def _loss_of_m_step(concept: np.ndarray, chosen: _Chosen, gradient: np.ndarray) -> float:
-    """The loss with one instance per bag, for a concept in the form of a `Layout`."""
+@uncounted
+def _loss_of_m_step(
+    concept: np.ndarray, chosen: _Chosen, gradient: np.ndarray, ceiling: float
+) -> float:
+    """The loss with one instance per bag, for a concept in the form of a `Layout`.
+
+    It stops, without a gradient, as soon as the loss has reached `ceiling`.
+    """
     medians, n_positives, means, scatters, n_negatives, negatives, entries, values, slopes = chosen
     n, (n_dense, width) = len(means), negatives.shape
     t, w, products, squares = concept[:n], concept[n:], gradient[:n], zeros()
+    for k in range(0, n, WIDTH):
+        gap, weight = load(means, k) - load(t, k), load(w, k)
+        squares += weight * weight * (float(n_positives) * gap * gap + load(scatters, k))
+    loss, squares = total(squares), zeros()
+    if loss >= ceiling:
+        return loss
     for k in range(0, n, WIDTH):
         product = load(w, k) * (load(t, k) - load(medians, k))
         if k < n_dense:
@@ -182,7 +186,9 @@ def _loss_of_m_step(concept: np.ndarray, chosen: _Chosen, gradient: np.ndarray) 
         change = w[k] * w[k] * values[e] * (values[e] + 2 * (medians[k] - t[k]))
         slopes[j] = max(slopes[j] + change, FLOOR)
     slopes[n_negatives:] = np.inf
-    loss, pulls, squares = _negative_terms(slopes), zeros(), zeros()
+    loss, pulls = loss + _negative_terms(slopes), zeros()
+    if loss >= ceiling:
+        return loss
 
     # The gradient first holds each feature's two moments, with the slopes as weights.
     for j in range(0, width, WIDTH):
@@ -207,34 +213,33 @@ def _loss_of_m_step(concept: np.ndarray, chosen: _Chosen, gradient: np.ndarray) 
         second = (first + load(gradient, k)) * gap + load(gradient, n + k)
         gap = load(means, k) - load(t, k)
         own = float(n_positives) * gap * gap + load(scatters, k)
-        squares += weight * weight * own
         store(gradient, k, -2.0 * weight * weight * (first + float(n_positives) * gap))
         store(gradient, n + k, 2.0 * weight * (second + own))
-    return loss + total(squares)
+    return loss
 
 
 @compiled
 def _gather(X: np.ndarray, positive: np.ndarray, negative: np.ndarray, layout: Layout) -> _Chosen:
     (order, n_dense, medians), n, n_negatives = layout, X.shape[1], len(negative)
-    origin, sums, squares = X[positive[0]], np.zeros(n), np.zeros(n)
-    for row in positive:
-        for k in range(n):
-            gap = X[row, k] - origin[k]
-            sums[k], squares[k] = sums[k] + gap, squares[k] + gap * gap
     means, scatters = np.zeros(padded(n)), np.zeros(padded(n))
     for d, k in enumerate(order):
-        gap = sums[k] / len(positive)
-        means[d], scatters[d] = origin[k] + gap, squares[k] - gap * sums[k]
+        origin, gaps, squares = X[positive[0], k], 0.0, 0.0
+        for j in range(len(positive)):
+            gap = X[positive[j], k] - origin
+            gaps, squares = gaps + gap, squares + gap * gap
+        means[d], scatters[d] = origin + gaps / len(positive), squares - gaps * gaps / len(positive)
     width, room = 2 * padded((n_negatives + 1) // 2), n_negatives * (n - n_dense)
     negatives, count = np.zeros((n_dense + n_dense % 2, width)), 0
     entries, values = np.empty((room, 2), np.uint64), np.empty(room)
-    for j in range(n_negatives):
-        x = X[negative[j]]
-        for d in range(n_dense):
-            negatives[d, j] = x[order[d]] - medians[d]
+    for row in range(n_dense):
+        k, median = order[row], medians[row]
+        for j in range(n_negatives):
+            negatives[row, j] = X[negative[j], k] - median
+    for j in range(n_negatives if n > n_dense else 0):
         for d in range(np.uint64(n_dense), np.uint64(n)):
-            if x[order[d]] != medians[d]:
-                entries[count, 0], entries[count, 1], values[count] = j, d, x[order[d]] - medians[d]
+            value = X[negative[j], order[d]] - medians[d]
+            if value != 0:
+                entries[count, 0], entries[count, 1], values[count] = j, d, value
                 count += 1
     return _Chosen(
         medians, len(positive), means, scatters, n_negatives, negatives,
@@ -242,21 +247,19 @@ def _gather(X: np.ndarray, positive: np.ndarray, negative: np.ndarray, layout: L
     )  # fmt: skip
 
 
-@compiled
+@uncounted
 def _loss(
-    kind: int,
     concept: np.ndarray,
-    X: np.ndarray,
-    offsets: np.ndarray | None,
-    labels: np.ndarray | None,
+    problem: Problem | None,
     chosen: _Chosen | None,
     gradient: np.ndarray,
+    ceiling: float,
 ) -> float:
     """Numba drops the branch whose argument is None, so each method compiles only its own loss."""
     if chosen is not None:
-        loss = _loss_of_m_step(concept, chosen, gradient)
-    if offsets is not None:
-        loss = evaluate(kind, concept, X, offsets, labels, gradient)
+        loss = _loss_of_m_step(concept, chosen, gradient, ceiling)
+    if problem is not None:
+        loss = evaluate(concept, problem, gradient)
     return loss
 
 
@@ -315,18 +318,15 @@ def _direction(
 
 @compiled
 def minimise(
-    kind: int,
     concept: np.ndarray,
-    X: np.ndarray,
-    offsets: np.ndarray | None,
-    labels: np.ndarray | None,
+    problem: Problem | None,
     max_iter: int,
     tol: float,
     chosen: _Chosen | None = None,
 ) -> tuple[float, int, bool]:
     """Move `concept` downhill by L-BFGS; return its loss, the steps taken and whether it converged.
 
-    The loss is that of `evaluate`, or else that of the `chosen` instances. The search has
+    The loss is that of the `problem`, or else that of the `chosen` instances. The search has
     converged once the last six steps together gain less than `tol * max(loss, 1)`, or no step on
     the grid meets the weak Wolfe conditions. Features should be of unit scale.
     """
@@ -336,7 +336,7 @@ def minimise(
     trial, trial_gradient, losses = np.zeros(width), np.zeros(width), np.full(m, np.inf)
     for k in range(n):
         point[k] = concept[k]
-    n_steps, loss = 0, _loss(kind, point, X, offsets, labels, chosen, gradient)
+    n_steps, loss = 0, _loss(point, problem, chosen, gradient, np.inf)
     products[2 * m, 2 * m], converged = _dot(gradient, gradient), False
     while n_steps < max_iter and not converged:
         if products[2 * m, 2 * m] < 1e-20:
@@ -347,8 +347,9 @@ def minimise(
         for _ in range(40):
             for k in range(n):
                 trial[k] = (np.floor((point[k] + length * direction[k]) / _GRID) + 0.5) * _GRID
-            trial_loss = _loss(kind, trial, X, offsets, labels, chosen, trial_gradient)
-            if not trial_loss < loss + 1e-4 * length * slope:
+            ceiling = loss + 1e-4 * length * slope
+            trial_loss = _loss(trial, problem, chosen, trial_gradient, ceiling)
+            if not trial_loss < ceiling:
                 high = length
             elif _dot(trial_gradient, direction) < 0.9 * slope:
                 low = length
@@ -388,11 +389,12 @@ def m_steps(
     """Fit each concept, in place, to its column of `rows` of `X`; the first are positive."""
     n, width = X.shape[1], padded(X.shape[1])
     for c in range(len(concepts)):
-        chosen = _gather(X, rows[:n_positives, c], rows[n_positives:, c], layout)
+        own = rows[:, c].astype(np.uint64)  # unsigned indices need no check of their sign
+        chosen = _gather(X, own[:n_positives], own[n_positives:], layout)
         concept = np.zeros(2 * width)
         targets, weights = concepts[c, :n], concepts[c, n:]
         for d, k in enumerate(layout.order):
             concept[d], concept[width + d] = targets[k], weights[k]
-        minimise(NOISY_OR, concept, X, None, None, max_iter, _M_STEP_TOL, chosen)
+        minimise(concept, None, max_iter, _M_STEP_TOL, chosen)
         for d, k in enumerate(layout.order):
             targets[k], weights[k] = concept[d], concept[width + d]

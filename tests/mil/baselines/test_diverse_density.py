@@ -52,7 +52,7 @@ def problem(kind, seed):
 def test_loss_and_gradient(kind, seed):
     bags, labels, concept, data = problem(kind, seed)
     gradient = np.empty(6)
-    loss = dd.evaluate(kind, concept, *data, gradient)
+    loss = dd.evaluate(concept, (kind, *data), gradient)
     assert loss == pytest.approx(slow_loss(concept, kind, bags, labels), rel=1e-7)
     differences = [
         slow_loss(concept + h, kind, bags, labels) - slow_loss(concept - h, kind, bags, labels)
@@ -63,7 +63,7 @@ def test_loss_and_gradient(kind, seed):
 
 def test_a_far_positive_bag_still_pulls():
     X, gradient = np.array([[100.0], [100.01]]), np.empty(2)
-    loss = dd.evaluate(dd.NOISY_OR, np.array([0.0, 1]), X, np.array([0, 2]), np.ones(1), gradient)
+    loss = dd.evaluate(np.array([0.0, 1]), (dd.NOISY_OR, X, np.array([0, 2]), np.ones(1)), gradient)
     assert loss == pytest.approx(-logsumexp(-(X**2)))
     assert gradient[0] == pytest.approx(-200, rel=1e-3)
 
@@ -71,7 +71,7 @@ def test_a_far_positive_bag_still_pulls():
 @pytest.mark.parametrize("label", [0.0, 1.0])
 def test_many_instances_on_the_target(label):
     X, offsets, gradient = np.zeros((500, 1)), np.array([0, 500]), np.empty(2)
-    loss = dd.evaluate(dd.NOISY_OR, np.array([0.0, 1]), X, offsets, np.array([label]), gradient)
+    loss = dd.evaluate(np.array([0.0, 1]), (dd.NOISY_OR, X, offsets, np.array([label])), gradient)
     assert loss == pytest.approx(0 if label else -500 * np.log(dd.FLOOR), abs=1e-6)
     assert not gradient.any()
 
@@ -90,7 +90,7 @@ def test_an_m_step_is_a_noisy_or_search_on_bags_of_one(seed, n_bags, n_features)
     X, positive, start = one_instance_a_bag(seed, n_bags, n_features)
     ours, plain = start[None].copy(), start.copy()
     dd.m_steps(ours, X, np.arange(n_bags)[:, None], positive.sum(), lay_out(X), 3)
-    dd.minimise(dd.NOISY_OR, plain, X, np.arange(n_bags + 1), positive * 1.0, 3, 1e-3)
+    dd.minimise(plain, (dd.NOISY_OR, X, np.arange(n_bags + 1), positive * 1.0), 3, 1e-3)
     np.testing.assert_allclose(ours[0], plain, atol=1e-4)
 
 
@@ -98,7 +98,7 @@ def test_an_m_step_is_a_noisy_or_search_on_bags_of_one(seed, n_bags, n_features)
 def test_scipy_cannot_improve_on_the_minimum(seed):
     kind = dd.NOISY_OR
     bags, labels, concept, data = problem(kind, seed)
-    loss, _, converged = dd.minimise(kind, concept, *data, 500, 1e-10)
+    loss, _, converged = dd.minimise(concept, (kind, *data), 500, 1e-10)
     polished = minimize(slow_loss, concept, (kind, bags, labels), method="L-BFGS-B")
     assert converged
     assert loss == pytest.approx(polished.fun, abs=1e-6)
@@ -107,17 +107,17 @@ def test_scipy_cannot_improve_on_the_minimum(seed):
 def test_the_optimiser_keeps_pace_with_scipy():
     bags, y = make_bags(60, n_features=20, separation=3, random_state=0)
     bags = PackedBags(bags)
-    data = bags.stacked, bags.offsets, y.astype(float)
+    data = dd.NOISY_OR, bags.stacked, bags.offsets, y.astype(float)
 
     def objective(concept):
         gradient = np.empty(40)
-        return dd.evaluate(dd.NOISY_OR, concept, *data, gradient), gradient
+        return dd.evaluate(concept, data, gradient), gradient
 
     ours, theirs = [], []
     for start in concepts_at(bags.stacked[:15]):
         options = {"maxiter": 30}
         theirs.append(minimize(objective, start, jac=True, method="L-BFGS-B", options=options).fun)
-        ours.append(dd.minimise(dd.NOISY_OR, start, *data, 30, 0.0)[0])
+        ours.append(dd.minimise(start, data, 30, 0.0)[0])
     assert np.median(ours) <= 1.1 * np.median(theirs)
 
 
@@ -148,8 +148,8 @@ def test_many_densities_at_once(weight):
     rng = np.random.default_rng(0)
     bags = PackedBags([rng.normal(size=(size, 3)) for size in (1, 300, 2, 400, 5, 1)])
     labels, concepts = np.array([1.0, 1, 0, 0, 1, 0]), concepts_at(bags.stacked[::90], weight)
-    data = bags.stacked, bags.offsets, labels, np.empty(6)
-    expected = [-dd.evaluate(dd.NOISY_OR, concept, *data) for concept in concepts]
+    data = dd.NOISY_OR, bags.stacked, bags.offsets, labels
+    expected = [-dd.evaluate(concept, data, np.empty(6)) for concept in concepts]
     found = log_densities(bags.stacked, bags.owners, labels > 0, concepts)
     np.testing.assert_allclose(found, expected, rtol=1e-9)
 

@@ -9,8 +9,9 @@ from sklearn.metrics import roc_auc_score
 from mil import BagScaler
 from mil.datasets import load, make_bags
 from mil.ensemble._members import candidates
-from mil.evaluation._protocols import Protocol
+from mil.evaluation import splits
 
+_REPEATS, _FOLDS = 2, 5
 _REAL = {
     "Birds": "birds-brcr-ungrouped",
     "Protein": "protein",
@@ -31,32 +32,32 @@ _TEAMS = {
 }
 
 
-def _data_sets() -> Iterator[tuple[str, list[np.ndarray], np.ndarray]]:
+def _data_sets() -> Iterator[tuple[str, list[np.ndarray], np.ndarray, list[Any]]]:
     for name, dataset in _REAL.items():
         data = load(dataset)
         assert data.y is not None
-        yield name, data.bags, data.y
+        yield name, data.bags, data.y, splits(dataset, repeats=_REPEATS, folds=_FOLDS)
     for name, settings in _GENERATED.items():
         bags, y = make_bags(150, random_state=0, **settings)
-        yield name, bags, y
+        yield name, bags, y, splits((bags, y), repeats=_REPEATS, folds=_FOLDS)
 
 
 def compare() -> list[dict[str, Any]]:
     """Accuracy and AUC of each candidate and each design, in two runs of 5-fold CV."""
     rows = []
-    for dataset, bags, y in _data_sets():
-        shape = 2, len(y)
+    for dataset, bags, y, pairs in _data_sets():
+        shape = _REPEATS, len(y)
         plain = {name: np.empty(shape) for name in candidates()}
         levelled = {name: np.empty(shape) for name in candidates()}
-        for repeat in range(shape[0]):
-            for train, test in Protocol(5).splits(y, 0, repeat):
-                for name, (scaling, model) in candidates().items():
-                    scaled = BagScaler(scaling).fit([bags[i] for i in train]).transform(bags)
-                    model.set_params(random_state=repeat).fit([scaled[i] for i in train], y[train])
-                    decisions = model.decision_function(scaled)
-                    plain[name][repeat, test] = decisions[test]
-                    size = np.sqrt(np.mean(decisions[train] ** 2))
-                    levelled[name][repeat, test] = decisions[test] / max(size, 1e-12)
+        for number, (train, test) in enumerate(pairs):
+            repeat = number // _FOLDS
+            for name, (scaling, model) in candidates().items():
+                scaled = BagScaler(scaling).fit([bags[i] for i in train]).transform(bags)
+                model.set_params(random_state=repeat).fit([scaled[i] for i in train], y[train])
+                decisions = model.decision_function(scaled)
+                plain[name][repeat, test] = decisions[test]
+                size = np.sqrt(np.mean(decisions[train] ** 2))
+                levelled[name][repeat, test] = decisions[test] / max(size, 1e-12)
         outcomes = {("member", name): values for name, values in plain.items()}
         outcomes["floor", "the larger class"] = np.full(shape, y.mean() - 0.5)
         for team, names in _TEAMS.items():

@@ -65,7 +65,7 @@ def on_the_five_sets() -> list[dict[str, Any]]:
         for repeat, shuffled in np.ndindex(N_REPEATS, 2):
             y = np.asarray(data.y)
             y = np.random.default_rng(repeat).permutation(y) if shuffled else y
-            pairs = splits((data.bags, y), repeats=N_REPEATS, folds=10)  # type: ignore[arg-type]
+            pairs = splits((data.bags, y), repeats=N_REPEATS, folds=10)
             folds, sizes = [], []
             for train, test in pairs[10 * repeat : 10 * repeat + 10]:
                 scores = [_fold(data.bags, y, train, test, seed) for seed in range(N_SEEDS)]

@@ -12,11 +12,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
+from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from mil._parameters import check_jobs
 from mil._paths import cache_folder, source_root
-from mil._resources import thread_map
 from mil.evaluation._store import BUILD_STARTED
 from milbook import measure, reference
 from milbook.groups import method_of
@@ -99,7 +98,7 @@ def refresh(names: Sequence[str] = (), *, jobs: int = -1, scheduler: str | None 
         The address of a Dask scheduler, on which any new folds are computed.
     """
     require_book_extra()
-    check_jobs("jobs", jobs)
+    check_settings({"jobs": jobs, "scheduler": scheduler})
     root = source_root()
     if not (root / "pyproject.toml").is_file():
         raise RuntimeError(
@@ -170,7 +169,7 @@ def run_contents(
     **environment: str,
 ) -> None:
     """Run the contents' notebooks, or `only` some, each with the parameters that it declares."""
-    check_jobs("jobs", jobs)
+    check_settings({"jobs": jobs})
     check_settings(parameters)
     if not only:
         lines = reference.index()
@@ -213,8 +212,10 @@ def run_all(
         tqdm.write(f"{path.name} {outcome} in {time.monotonic() - start:.0f} s", file=sys.stderr)
         return None if failure is None else f"{path.name} failed:\n{failure}"
 
-    label = "Running notebooks" if bar else None
-    if failures := list(filter(None, thread_map(timed, notebooks, jobs, label))):
+    pool = Parallel(jobs, backend="threading", return_as="generator")
+    runs = pool(map(delayed(timed), notebooks))
+    shown = tqdm(runs, "Running notebooks", len(notebooks), leave=False, disable=not bar)
+    if failures := list(filter(None, shown)):
         raise RuntimeError(COLOUR_CODE.sub("", "\n\n".join(failures)))
 
 
