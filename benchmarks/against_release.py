@@ -10,12 +10,15 @@ peak that `tracemalloc` sees in a fit: NumPy's and Numba's arrays, but not a C++
 import argparse
 import os
 import pickle
+import re
 import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 import tracemalloc
 import warnings
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -108,14 +111,24 @@ def report(rows: list[dict[str, Any]]) -> None:
     print(f"\nMinutes for all folds of the seven sets, estimated from one\n{minutes.round(2)}")
 
 
+def export(revision: str, folder: Path) -> None:
+    """Put a revision's package in `folder`, with any of its dependencies that are not installed."""
+    command = ["git", "archive", revision, "mil", "pyproject.toml"]
+    archive = subprocess.check_output(command, cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    needed = tomllib.loads((folder / "pyproject.toml").read_text())["project"]["dependencies"]
+    if absent := [r for r in needed if not any(distributions(name=re.split(r"[^\w-]", r)[0]))]:
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
+        subprocess.run([*install, "--target", str(folder), *absent], check=True)
+
+
 def main() -> None:
     """Export the revision, measure and report."""
     parser = argparse.ArgumentParser(description="Time this checkout against a git revision.")
     parser.add_argument("revision")
     revision = parser.parse_args().revision
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", revision, "mil"], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        export(revision, Path(folder))
         with start(Path(folder)) as old, start(ROOT) as new:
             report(measure(old, new))
 

@@ -153,11 +153,11 @@ def test_a_page_of_results_says_that_they_are_stored(address, browser):
 
 
 def test_formulas_are_copied_with_their_exponents(address, browser):
-    with visiting(browser, address, "notebooks/complexity.html") as (page, _):
+    with visiting(browser, address, "book/manual/reading-data.html") as (page, _):
         page.evaluate("MathJax.startup.promise")
         table = page.locator("div:has(> table .math)").first
         table.locator("xpath=following::button[text()='Copy table']").first.click()
         expect(page.get_by_role("button", name="Copied")).to_be_visible()
         cells = [cell.replace(" ", "") for row in clipboard_rows(page) for cell in row]
-    assert "O(mn^2)" in cells
+    assert "10^6" in cells
     assert not [cell for cell in cells if "\\" in cell]

@@ -42,7 +42,7 @@ def seconds_per_fit(name: str, data: Dataset, regression: bool) -> float:
         "Pooled boosting": 0.1 + pooling + n_features * (0.02 + 2e-5 * n_bags),
         "Pooled linear": 0.05 + pooling + 2e-6 * n_bags * n_features,
         "MILPIS": per_distance * (sizes @ sizes + 2 * n_bags * n_instances) + 2e-7 * n_bags**2,
-        "MILES": 0.1 + per_distance * n_instances**2 + 6e-7 * n_bags * n_instances,
+        "MILES": 0.02 + per_distance * n_instances**2 / 2 + 2e-7 * n_bags * n_instances,
         "ELM-MIL": 2e-3 * n_bags + per_activation * n_instances,
         "Citation-kNN": per_distance * n_instances**2 + 2e-7 * n_bags**2,
     }
