@@ -24,7 +24,8 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     notices changes to one file only, so compiled functions call none from another file,
     except this one and `_lanes`. After a change to either, delete the cached code.
     """
-    options = _OPTIONS | {"nogil": True, "_nrt": True}  # even when called from `uncounted` code
+    # Without `_nrt`, a function would inherit the setting of an `uncounted` caller.
+    options: dict[str, Any] = _OPTIONS | {"nogil": True, "_nrt": True}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # nowhere to write at all: compile in each process

@@ -24,7 +24,7 @@ N_FEATURES = 32
 # The number of bags while their size varies, and their size while their number varies.
 FIXED_COUNT, FIXED_SIZE = 10, 20
 # A short fit is repeated until it has had this long, or this many trials.
-_ENOUGH_SECONDS, _MAX_TRIALS = 0.5, 7
+_ENOUGH_SECONDS, _MAX_TRIALS = 0.5, 100
 # Roughly what a whole fit takes for each pair of instances, to tell the reader how long to wait.
 _SECONDS_PER_PAIR = {"MILPIS": 1e-9, "DD-SVM": 8e-8, "MILES": 1e-8, "MILD": 4e-9, "MILIS": 1.5e-8}
 _KINDS = {"MILPIS": MILPIS, "DD-SVM": DDSVM, "MILES": MILES, "MILD": MILD, "MILIS": MILIS}
