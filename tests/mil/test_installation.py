@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import mil
 
 
@@ -23,6 +25,7 @@ def test_importing_mil_gives_its_data_sets():
     assert python("import mil; print(len(mil.datasets.make_bags(4)[0]))") == ["4"]
 
 
+@pytest.mark.slow
 def test_compiled_code_is_cached_where_the_package_cannot_be_written(tmp_path):
     ignore = shutil.ignore_patterns("__pycache__", "data", "experiments")
     package = shutil.copytree(Path(mil.__file__).parent, tmp_path / "mil", ignore=ignore)

@@ -85,6 +85,7 @@ def test_the_key_covers_all_that_decides_a_fold(monkeypatch):
     assert replace(EVALUATION).key != EVALUATION.key
 
 
+@pytest.mark.slow
 def test_the_reference_is_complete_sound_and_small():
     store = reference_store()
     longest = INDEX.sort_values("repeats").drop_duplicates("key", keep="last")

@@ -37,6 +37,7 @@ def test_the_sample_has_the_quickest_of_each_row_and_set():
     ]  # fmt: skip
 
 
+@pytest.mark.slow
 def test_every_method_has_a_fold_that_is_quick_enough_for_the_sample():
     left = {model for name in mil.__all__ if hasattr(model := getattr(mil, name), "predict")}
     for evaluation in reference.evaluations(LINES):

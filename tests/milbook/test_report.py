@@ -39,6 +39,7 @@ def tiles(labels=LABELS[Y]):
     )
 
 
+@pytest.mark.slow
 def test_the_whole_report_through_papermill():
     # The class with the witnesses sorts first, and the new file has its columns in another order.
     table = tiles(LABELS[1 - Y])

@@ -137,6 +137,7 @@ def test_a_chapters_conclusions_change_when_its_method_only_guesses(tmp_path):
     assert conclusions(NOTEBOOKS["corel"], "none") - changed
 
 
+@pytest.mark.slow
 def test_a_copy_in_an_empty_folder_runs_with_another_seed_and_then_passes_nbval(tmp_path):
     shutil.copy(NOTEBOOKS["musk"], "mine.ipynb")
     given = {"seed": 7, "methods": "MILPIS", "datasets": "musk1", "repeats": 2, "results": "out"}

@@ -101,6 +101,7 @@ def test_build_runs_the_contents_with_their_own_parameters(book, tmp_path, monke
     assert contents(book) == before
 
 
+@pytest.mark.slow
 def test_a_full_rerun_computes_each_fold_anew_and_once(book, quick_pages):
     call = 'compare({"A": mil.MILD()}, ["musk1"], repeats=1, folds=2, progress=False'
     eval(call + ")", {"compare": compare, "mil": mil})
@@ -236,6 +237,7 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
         notebooks.refresh()
 
 
+@pytest.mark.slow
 def test_refresh_is_repeatable_and_spares_a_failing_notebook(book):
     shutil.copy(book / "notebooks/draft.ipynb", book / "notebooks/one.ipynb")
     before = contents(book)

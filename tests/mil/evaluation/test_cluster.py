@@ -62,6 +62,7 @@ def after_each_fold(monkeypatch, action):
     monkeypatch.setattr(_store.Store, "put_fold", put_and_act)
 
 
+@pytest.mark.slow
 def test_one_worker_takes_every_fold_and_a_late_one_gets_its_share(cluster, tmp_path, monkeypatch):
     (first,) = workers(cluster)
     pids = tmp_path / "pids"

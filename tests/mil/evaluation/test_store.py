@@ -86,6 +86,7 @@ def test_a_kill_in_mid_write_leaves_no_half_file(cache, monkeypatch):
     assert Run().get([EVALUATION]).computed == 10
 
 
+@pytest.mark.slow
 def test_two_runs_share_a_store(cache, serial):
     assert [process.wait() for process in [start_run(), start_run()]] == [0, 0]
     run = Run().get(EVALUATIONS)

@@ -187,7 +187,9 @@ def run_contents(
         if not only:
             print("Everything is computed anew, which takes several hours.", file=sys.stderr)
         jobs = 1  # timings need the machine to themselves; each notebook's folds use all cores
-    run_all(lambda path: run(path, given[path], **environment), list(given), jobs)
+    # Side by side, the short first chapters go last, so that no core waits long for another.
+    order = list(given) if jobs == 1 else list(reversed(given))
+    run_all(lambda path: run(path, given[path], **environment), order, jobs)
 
 
 def drop_solutions(source: Path) -> None:
