@@ -58,3 +58,9 @@ def rerun_commands(path):
     """The papermill commands that a page prints for itself."""
     text = "\n".join(cell.source for cell in cells_of(path, "markdown")).replace("\\\n", " ")
     return re.findall(rf"(?m)^papermill notebooks/{path.name} .*", text)
+
+
+def stored_outputs(chapter, form):
+    cells = cells_of(NOTEBOOKS[chapter], "code")
+    shown = (output.get("data", {}) for cell in cells for output in cell.outputs)
+    return "\n".join(data[form] for data in shown if form in data)
