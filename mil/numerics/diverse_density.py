@@ -235,7 +235,7 @@ def _gather(X: np.ndarray, positive: np.ndarray, negative: np.ndarray, layout: L
         k, median = order[row], medians[row]
         for j in range(n_negatives):
             negatives[row, j] = X[negative[j], k] - median
-    for j in range(n_negatives if n > n_dense else 0):
+    for j in range(n_negatives):
         for d in range(np.uint64(n_dense), np.uint64(n)):
             value = X[negative[j], order[d]] - medians[d]
             if value != 0:

@@ -5,16 +5,13 @@ from functools import cache
 
 import pytest
 from bs4 import BeautifulSoup
-from notebook_runs import stored_outputs
+from notebook_runs import ROOT, stored_outputs
 
 from mil import MILPIS
-from mil._paths import source_root
 from mil.evaluation import compare
 from milbook import stats
 from milbook.claims import ledger
 from milbook.views.table import title
-
-ROOT = source_root()
 
 
 @cache

@@ -13,6 +13,7 @@ from mil._parameters import check_choice, check_grid
 from mil._search import PAPER_GRID, Search, Split, one_against_rest
 from mil.elm import _Activations
 from mil.ensemble._summaries import BagStatistics
+from mil.ismil._base import Grid
 from mil.numerics.distances import squared_distances_within
 
 # (instances, embedding)
@@ -106,8 +107,8 @@ class PairRule(MILPIS):
         self,
         *,
         rule: str = "random",
-        C: float | Sequence[float] = PAPER_GRID,
-        gamma: float | Sequence[float] = PAPER_GRID,
+        C: Grid = PAPER_GRID,
+        gamma: Grid = PAPER_GRID,
         instance_scaling: str | None = None,
         embedding_scaling: str | None = "range",
         random_state: Any = None,

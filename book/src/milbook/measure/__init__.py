@@ -9,8 +9,8 @@ from typing import Any
 
 import joblib
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from mil._resources import one_thread
 from mil.evaluation._runner import duration
 from mil.evaluation._store import provenance, reference_store, user_store
 from milbook._lazy import submodules
@@ -67,7 +67,7 @@ def announce(what: str, seconds: float) -> None:
 
 def keep(name: str, make: Callable[[], Any]) -> dict[str, Any]:
     """Make a measurement on one thread, and keep it in the user's store."""
-    with threadpool_limits(1):
+    with one_thread():
         content = {"value": make(), "provenance": [provenance()]}
     user_store().put_measurement(name, content)
     return content

@@ -12,24 +12,20 @@ from sklearn.pipeline import make_pipeline
 
 from mil import AutoMILClassifier, BagPooler
 from mil._copies import bag_hashes, row_hashes
-from mil.datasets import benchmarks, load, make_bags
+from mil.datasets import load, make_bags
+from mil.datasets._benchmarks import BENCHMARKS
 from mil.evaluation import audit, splits
 
 N_RUNS = 100
+SETS = tuple(name for name in BENCHMARKS if not name.endswith("-ungrouped"))
 TEXTS = ("newsgroups1", "newsgroups-hockey", "web1")
-
-
-def _sets() -> dict[str, str]:
-    """Each benchmark set, with the name under which it has no groups."""
-    names = benchmarks().index
-    plain = (name for name in names if not name.endswith("-ungrouped"))
-    return {name: f"{name}-ungrouped" if f"{name}-ungrouped" in names else name for name in plain}
 
 
 def findings() -> list[dict[str, Any]]:
     """Every finding on every set, ungrouped. A clean set has one row, with an empty `check`."""
     rows = []
-    for name, customary in _sets().items():
+    for name in SETS:
+        customary = f"{name}-ungrouped" if f"{name}-ungrouped" in BENCHMARKS else name
         found = audit(customary).drop(columns="bags").to_dict("records")
         rows += [{"dataset": name} | row for row in found or [{"check": ""}]]
     return rows
@@ -37,9 +33,9 @@ def findings() -> list[dict[str, Any]]:
 
 def overlaps() -> list[dict[str, Any]]:
     """Pairs of sets with identical bags, but for those that are the same bags by design."""
-    hashes = {name: bag_hashes([row_hashes(bag) for bag in load(name).bags]) for name in _sets()}
+    hashes = {name: bag_hashes([row_hashes(bag) for bag in load(name).bags]) for name in SETS}
     rows = []
-    for first, second in combinations(hashes, 2):
+    for first, second in combinations(SETS, 2):
         _, ours, theirs = np.intersect1d(hashes[first], hashes[second], return_indices=True)
         if 0 < len(ours) < min(len(set(hashes[name])) for name in (first, second)):
             example = [int(ours.min()), int(theirs[ours.argmin()])]

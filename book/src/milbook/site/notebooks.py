@@ -12,10 +12,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
-from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from mil._paths import cache_folder, source_root
+from mil._resources import thread_map
 from mil.evaluation._store import BUILD_STARTED
 from milbook import measure, reference
 from milbook.groups import method_of
@@ -214,10 +214,8 @@ def run_all(
         tqdm.write(f"{path.name} {outcome} in {time.monotonic() - start:.0f} s", file=sys.stderr)
         return None if failure is None else f"{path.name} failed:\n{failure}"
 
-    pool = Parallel(jobs, backend="threading", return_as="generator")
-    runs = pool(map(delayed(timed), notebooks))
-    shown = tqdm(runs, "Running notebooks", len(notebooks), leave=False, disable=not bar)
-    if failures := list(filter(None, shown)):
+    label = "Running notebooks" if bar else None
+    if failures := list(filter(None, thread_map(timed, notebooks, jobs, label))):
         raise RuntimeError(COLOUR_CODE.sub("", "\n\n".join(failures)))
 
 
