@@ -88,14 +88,16 @@ def _on_cluster(
             # The scheduler queues a group of tasks that share one input, and hands them out as
             # threads come free. So a worker that joins late gets its share.
             key = (f"fold-{batch}-{sets[name].key}", position)
-            futures[client.submit(_call, function, position, task, sets[name], key=key)] = position
+            arguments = function, position, task, sets[name]
+            futures[client.submit(_call, *arguments, key=key, priority=-position)] = position
         for future in as_completed(futures, loop=client.loop):
             try:
                 yield future.result()
             except KilledWorker as error:
                 client.cancel(list(futures))
                 sets.clear()  # the death may have been counted against a data set too
-                raise _WorkerDiedError([futures[future]]) from error
+                # Earlier folds go first, as on local cores, so that their results are kept.
+                raise _WorkerDiedError([p for p in positions if p <= futures[future]]) from error
 
     with client:
         if not client.nthreads():

@@ -123,7 +123,12 @@ def test_a_fold_that_kills_a_local_worker_is_named(cache):
 
 @pytest.mark.slow
 def test_a_fold_that_kills_a_dask_worker_is_named(cache):
-    with dask.config.set({"distributed.scheduler.allowed-failures": 1}), local_cluster() as cluster:
+    settings = {
+        "distributed.scheduler.allowed-failures": 1,
+        # By default, a LocalCluster gives up a worker that is down again 15 s after a death.
+        "distributed.deploy.lost-worker-timeout": "1h",
+    }
+    with dask.config.set(settings), local_cluster() as cluster:
         assert_the_killer_is_named(scheduler=cluster.scheduler_address)
 
 
